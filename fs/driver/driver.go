@@ -1,0 +1,128 @@
+// Package driver is the contract between the engine and a file system.
+//
+// A driver states one file system's facts and offers its primitives. Sieving, aggregation
+// and retrying stay in the engine. Errors should wrap a syscall.Errno or an io/fs sentinel,
+// from which the engine takes the MPI error class.
+package driver
+
+import (
+	"context"
+	"io/fs"
+	"time"
+)
+
+// A Driver opens files on one kind of file system. It is safe for concurrent use.
+type Driver interface {
+	// Name is the driver's lower-case name, which is also its file-name prefix.
+	Name() string
+	// Open opens a file for one rank. Of the ranks that open a file together only one
+	// creates it, and the others follow once it has.
+	Open(name string, options OpenOptions) (File, error)
+	// Remove deletes a file.
+	Remove(name string) error
+	// Rename replaces newName with oldName in one step, and makes the change durable.
+	Rename(oldName, newName string) error
+}
+
+// A Detector is a Driver that can be chosen without being named.
+type Detector interface {
+	// Detect reports whether the file, which need not exist yet, is on this file system.
+	Detect(name string) bool
+}
+
+// OpenOptions says how to open a file. There is no append flag: MPI's append mode only
+// sets the first file pointers.
+type OpenOptions struct {
+	Read, Write       bool
+	Create, Exclusive bool
+	// Perm is the permission of a new file, before the umask.
+	Perm fs.FileMode
+	// Hints holds the hints in force under ROMIO's keys, with numbers in plain decimal and
+	// switches as "true" or "false". The driver must not change it.
+	Hints map[string]string
+	// Token is not zero, is the same on all ranks of one open, and differs between opens.
+	Token uint64
+}
+
+// A File is one rank's handle. It is safe for concurrent use.
+type File interface {
+	// ReadAt reads at most len(p) bytes. It may read fewer with no error, and returns
+	// io.EOF only when the file ends before len(p) bytes.
+	ReadAt(p []byte, offset int64) (int, error)
+	// WriteAt writes at most len(p) bytes, and returns how many. It may write fewer with
+	// no error. A gap that it leaves after the old end of the file reads as zeros.
+	WriteAt(p []byte, offset int64) (int, error)
+	// Size is the file's size now, including what other clients have synced.
+	Size() (int64, error)
+	// Truncate sets the size, up or down.
+	Truncate(size int64) error
+	// Allocate reserves storage for the first size bytes. It changes no data and never
+	// shrinks the file.
+	Allocate(size int64) error
+	// Sync makes this handle's writes durable, and other clients' synced writes visible to
+	// it. It works on a read-only handle.
+	Sync() error
+	// Close releases the handle and its locks, even when it returns an error.
+	Close() error
+	// Traits describes the file. It does not change while the file is open.
+	Traits() Traits
+}
+
+// A Locker is a File with range locks, which the engine uses when Traits.Locking allows.
+// Locks belong to the handle, not to the process, and the engine holds one at a time.
+// Reads under a lock see all that was written under earlier locks.
+type Locker interface {
+	// Lock waits for the range, or for ctx to end.
+	Lock(ctx context.Context, offset, length int64, exclusive bool) error
+	// Unlock releases exactly the range that Lock took.
+	Unlock(offset, length int64) error
+}
+
+// A Vectored File moves one file range to or from several buffers in one request.
+// Like ReadAt and WriteAt, its calls may stop short.
+type Vectored interface {
+	ReadvAt(buffers [][]byte, offset int64) (int, error)
+	WritevAt(buffers [][]byte, offset int64) (int, error)
+}
+
+// Locking says what a file's range locks are good for.
+type Locking int
+
+const (
+	// NoLocks means that locks are missing, or do not hold between clients. Nobody then
+	// rewrites the holes between their bytes.
+	NoLocks Locking = iota
+	// CostlyLocks hold between clients but take a round trip, so only atomic mode uses them.
+	CostlyLocks
+	// CheapLocks are taken by every writer, which makes it safe to sieve writes.
+	CheapLocks
+)
+
+// Traits are the facts from which the engine plans. The zero value is safe for any file.
+type Traits struct {
+	// ID tells files apart. It is the same through every path, mount and client of one
+	// file. Zero means unknown.
+	ID uint64
+	// Readable says that reads work even if only Write was asked for. Sieved writes need it.
+	Readable bool
+	// Locking says what the file's locks are good for, and NoLocksReason why it has none.
+	Locking       Locking
+	NoLocksReason string
+	// Remote says that clients cache separately, so a write may stay invisible to others
+	// until Sync, and a removed file may vanish under its open handles.
+	Remote bool
+	// Latency is the rough fixed cost of one request, and Bandwidth the rough bytes per
+	// second of one client. Zero means those of a local page cache.
+	Latency   time.Duration
+	Bandwidth int64
+	// Alignment is the boundary on which file domains should meet.
+	Alignment int64
+	// Window is the request size that suits collective I/O. Zero lets the engine choose.
+	Window int64
+	// StripeSize and StripeCount, when set, ask for stripe-cyclic file domains in place of
+	// even blocks.
+	StripeSize  int64
+	StripeCount int
+	// Hints are the driver's hints as they really took effect, for the file's Info.
+	Hints map[string]string
+}
