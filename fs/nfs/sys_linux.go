@@ -1,0 +1,27 @@
+package nfs
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gompio/gompio/internal/posix"
+)
+
+// bypassCache turns on direct I/O, for which NFS asks no alignment.
+func bypassCache(fd int) error {
+	_, err := unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_DIRECT)
+	return err
+}
+
+// changeTime asks the server when a directory last changed.
+func changeTime(name string) unix.Timespec {
+	var stat unix.Statx_t
+	err := posix.Retry(func() error {
+		return unix.Statx(unix.AT_FDCWD, name, unix.AT_STATX_FORCE_SYNC, unix.STATX_CTIME, &stat)
+	})
+	if errors.Is(err, unix.ENOSYS) { // before Linux 4.11
+		return changeTimeByOpening(name)
+	}
+	return unix.NsecToTimespec(stat.Ctime.Sec*1e9 + int64(stat.Ctime.Nsec))
+}
