@@ -1,0 +1,175 @@
+// Package backend is the contract between a provider, which moves messages, and package group,
+// which builds collectives, shared memory and the failure rules on them.
+package backend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+)
+
+// Tags run from MinTag to MaxTag. The negative ones are gompio's own.
+const (
+	TagExchange   = -2
+	TagCollective = -1
+	MinTag        = TagExchange
+	MaxTag        = 32767
+)
+
+// Message is one buffer to send to a rank or to fill from it.
+type Message struct {
+	Peer int
+	Data []byte
+}
+
+// Backend is one rank's end of one communicator. Messages between two ranks with one tag arrive in
+// order. Ranks and tags have been checked. After any error but ErrTruncated from Recv, the group is
+// revoked and only Free follows. No method touches a buffer after it has returned.
+type Backend interface {
+	// Send may wait for the matching Recv. The data may be empty and the rank may be the caller's.
+	Send(ctx context.Context, to, tag int, data []byte) error
+	// Recv returns the message's length, or ErrTruncated if that is more than len(buf).
+	Recv(ctx context.Context, from, tag int, buf []byte) (int, error)
+	// Exchange completes all the messages, whatever their sizes. Both lists are sorted by peer
+	// and hold no empty message and none for the caller. Sizes are exact.
+	Exchange(ctx context.Context, tag int, sends, receives []Message) error
+	// Derive is collective. It returns nil on a rank that is left out.
+	Derive(ctx context.Context, child Child) (Backend, error)
+	// Free releases the communicator. Those derived from it live on.
+	Free() error
+}
+
+// Child describes a duplicate or one part of a split.
+type Child struct {
+	// ID is the same on all members, not 0, and differs from that of their other communicators.
+	ID uint64
+	// Members lists the parent's ranks in their new order. It is nil for a duplicate.
+	Members []int
+	// Color and Rank say where the caller goes in a split. Both are -1 if it is left out.
+	Color, Rank int
+}
+
+// IsDuplicate reports whether the child has its parent's ranks in the same order.
+func (c Child) IsDuplicate() bool { return c.Members == nil && c.Rank >= 0 }
+
+// World is what a rank holds once it has joined a job.
+type World struct {
+	Backend  Backend
+	Provider string
+	Rank     int
+	Topology *Topology
+	// Concurrent says that any goroutine may call, and several at once.
+	Concurrent bool
+	// InProcess says that the ranks are goroutines of this process.
+	InProcess bool
+	// Segments shares memory within a node. It may be nil if Backend is a Sharer or no two
+	// ranks have the same node.
+	Segments Segments
+	// Intercept, if set, is asked before each operation and fails it by returning an error.
+	Intercept func(operation string) error
+	// Leave, if set, ends this rank's part in the job, after every group has been freed. The
+	// cause is the error that the rank's work ended with, or nil.
+	Leave func(cause error) error
+}
+
+// Memory is zeroed, page-aligned memory that the ranks of a node share.
+type Memory interface {
+	Bytes() []byte
+	Close() error
+}
+
+// Handle names a segment to the other ranks of its node.
+type Handle [3]int64
+
+// Segments makes shared memory without any communication of its own.
+type Segments interface {
+	// Create returns new memory, which others can open until withdraw is called.
+	Create(size int) (memory Memory, handle Handle, withdraw func(), err error)
+	Open(handle Handle, size int) (Memory, error)
+}
+
+// Sharer is a Backend with its own way to share memory. It is used when World.Segments is nil.
+type Sharer interface {
+	// Share is collective on the whole communicator and gives one region to each node.
+	Share(ctx context.Context, size int) (Memory, error)
+}
+
+// Collectives is a Backend with collectives of its own. Allreduce and Exscan are used only
+// when the ranks are on several nodes.
+type Collectives interface {
+	// Allreduce adds the first sums words and takes the maximum of the others.
+	Allreduce(ctx context.Context, words []int64, sums int) error
+	// Exscan returns the sum over the lower ranks, which is 0 on rank 0.
+	Exscan(ctx context.Context, value int64) (int64, error)
+	Broadcast(ctx context.Context, root int, buf []byte) error
+	Allgather(ctx context.Context, mine, all []byte) error
+}
+
+// Counter is an integer that any rank can add to without another rank's help.
+type Counter interface {
+	Add(ctx context.Context, delta int64) (old int64, err error)
+	Close() error
+}
+
+// Counters is a Backend that has counters.
+type Counters interface {
+	// NewCounter is collective, and a barrier follows it. The counter starts at 0.
+	NewCounter(ctx context.Context) (Counter, error)
+}
+
+// Progresser is a Backend that moves only while it is called.
+type Progresser interface {
+	// Progress is called again and again while a rank waits on shared memory or for background
+	// work. It must not block. If background is false, the caller is the application's thread.
+	Progress(background bool)
+}
+
+// Revoker is a Backend that can tell every rank of a failure. Without it a failure stays on the rank
+// that met it, so package group leaves it to the Backend whether to heed a cancelled context.
+type Revoker interface {
+	// Revoke fails all pending and later calls on this communicator, on every rank. The first
+	// cause stays. Any goroutine may call it, and it does not block.
+	Revoke(cause *RankError)
+	// Revoked returns that cause, or nil. It is on the hot path.
+	Revoked() *RankError
+	// Done is closed when Revoked turns non-nil. It may be nil if nothing sleeps in this process.
+	Done() <-chan struct{}
+	// Departed returns a member on the caller's node that has died or left, or nil.
+	Departed() *RankError
+}
+
+// RollCaller is a Backend that can ask a rank how far it has come, without that rank's help.
+type RollCaller interface {
+	// Position is where this rank keeps its answer.
+	Position() *atomic.Uint64
+	// AskPosition returns another rank's. It may be called during any other call.
+	AskPosition(ctx context.Context, rank int) (uint64, error)
+}
+
+// RankError says which rank died, left, was cancelled or failed.
+type RankError struct {
+	Rank int
+	Err  error
+}
+
+func (e *RankError) Error() string { return fmt.Sprintf("rank %d: %v", e.Rank, e.Err) }
+func (e *RankError) Unwrap() error { return e.Err }
+
+var (
+	// ErrTruncated is the error for a message longer than the buffer that receives it.
+	ErrTruncated = errors.New("message is longer than the receive buffer")
+	// ErrLeft and ErrDied are the causes in a RankError for a rank that is gone.
+	ErrLeft = errors.New("left the job")
+	ErrDied = errors.New("died")
+)
+
+type backgroundKey struct{}
+
+// Background marks calls that are made off the application's thread.
+func Background(ctx context.Context) context.Context {
+	return context.WithValue(ctx, backgroundKey{}, true)
+}
+
+// IsBackground reports whether ctx comes from Background. It does not allocate.
+func IsBackground(ctx context.Context) bool { return ctx.Value(backgroundKey{}) != nil }
