@@ -1,0 +1,163 @@
+// Package layout describes which bytes a datatype covers, without ever expanding a regular type,
+// and moves those bytes.
+//
+// An "offset" is a place in memory or in a file. A "pos" counts data bytes in the type's own order.
+package layout
+
+// Order says how the displacements of successive basic elements relate.
+type Order int
+
+// The orders, from strictest to loosest.
+const (
+	Disjoint    Order = iota // every byte lies after the one before it
+	Overlapping              // displacements never decrease, but some bytes repeat
+	Unordered                // some displacement decreases
+)
+
+type kind uint8
+
+const (
+	kindRun      kind = iota // size adjacent bytes
+	kindRepeat               // count copies of child, stride apart
+	kindList                 // the runs in list
+	kindSequence             // the layouts in parts
+)
+
+// fewRuns is the most runs that a layout keeps as a list besides its tree. It bounds both the
+// cost of expanding and the tree descents per piece moved.
+const fewRuns = 16
+
+// Layout is an immutable tree of runs. Everything inside is relative to its first data byte, so
+// a parent ignores the displacement of its children and one child can serve many parents.
+type Layout struct {
+	summary
+	first int64 // displacement of the first data byte
+	kind  kind
+
+	count, stride int64
+	child         *Layout
+	list          runList
+	parts         []part
+}
+
+// runList holds runs that do not join, then a sentinel whose pos ends the last of them.
+type runList []run
+
+type run struct{ offset, pos int64 }
+
+type part struct {
+	offset, pos int64
+	firstRun    int64 // index of the parent's run that holds this part's first byte
+	layout      *Layout
+}
+
+// summary is what can be known about a layout without descending into it.
+type summary struct {
+	size        int64
+	lo, hi      int64 // least and one past greatest offset
+	end         int64 // one past the offset of the last data byte
+	lastElement int64 // offset of the last basic element
+	runs        int64
+	edges       int64 // OR of numbers whose sums give every inner start and end of a run
+	revisits    bool  // some byte does not lie after the one before it
+	decreases   bool  // some element starts before the one before it
+}
+
+var empty = &Layout{}
+
+// Element returns the layout of one basic element of size bytes at displacement 0.
+func Element(size int64) *Layout {
+	return &Layout{summary: runSummary(size)}
+}
+
+func runSummary(size int64) summary {
+	return summary{size: size, hi: size, end: size, runs: min(size, 1)}
+}
+
+// Size returns the number of data bytes.
+func (l *Layout) Size() int64 { return l.size }
+
+// Bounds returns the least offset and one past the greatest; both are 0 for an empty layout.
+func (l *Layout) Bounds() (lo, hi int64) { return l.first + l.lo, l.first + l.hi }
+
+// Order returns the order of the layout's elements.
+func (l *Layout) Order() Order { return orderOf(l.revisits, l.decreases) }
+
+func orderOf(revisits, decreases bool) Order {
+	switch {
+	case !revisits:
+		return Disjoint
+	case !decreases:
+		return Overlapping
+	}
+	return Unordered
+}
+
+// repeated summarises count > 1 copies of s, stride apart.
+func (s summary) repeated(c *Checked, count, stride int64) summary {
+	last := c.Mul(count-1, stride)
+	r := summary{
+		size:        c.Mul(count, s.size),
+		lo:          c.Add(s.lo, min(last, 0)),
+		hi:          c.Add(s.hi, max(last, 0)),
+		end:         last + s.end,
+		lastElement: last + s.lastElement,
+		runs:        (count-1)*s.runsPerStep(stride) + s.runs,
+		revisits:    s.revisits || stride < s.end,
+		decreases:   s.decreases || stride < s.lastElement,
+	}
+	if r.runs > 1 {
+		r.edges = s.edges | s.end | stride
+	}
+	return r
+}
+
+// runsPerStep returns the runs that each further copy adds: one fewer if copies join.
+func (s *summary) runsPerStep(stride int64) int64 {
+	if stride == s.end {
+		return s.runs - 1
+	}
+	return s.runs
+}
+
+// extend appends next, whose first byte lies at offset, to the non-empty s.
+func (s *summary) extend(c *Checked, offset int64, next *summary) {
+	s.size = c.Add(s.size, next.size)
+	s.lo = min(s.lo, c.Add(offset, next.lo))
+	s.hi = max(s.hi, c.Add(offset, next.hi))
+	s.runs += next.runs
+	if offset == s.end {
+		s.runs--
+	}
+	s.edges |= s.end | offset | next.edges
+	s.revisits = s.revisits || next.revisits || offset < s.end
+	s.end = offset + next.end
+}
+
+// find returns the index of the run that holds pos; the sentinel's if pos is at or past the end.
+func (list runList) find(pos int64) int {
+	i := 0
+	for n := len(list); n > 1; {
+		half := n / 2
+		if list[i+half].pos <= pos {
+			i += half
+		}
+		n -= half
+	}
+	return i
+}
+
+func (list runList) length(i int) int64 { return list[i+1].pos - list[i].pos }
+
+// findPart returns the index of the part that holds pos.
+func (l *Layout) findPart(pos int64) int {
+	i := 0
+	for n := len(l.parts); n > 1; {
+		half := n / 2
+		if l.parts[i+half].pos <= pos {
+			i += half
+		}
+		n -= half
+	}
+	return i
+}
