@@ -64,10 +64,7 @@ func (nfs) Open(name string, options driver.OpenOptions) (driver.File, error) {
 		parent = refresh(target)
 	}
 	descriptor := new(posix.File)
-	err := descriptor.Open(name, posix.Access{
-		Write: options.Write, WriteOnly: options.Write && !options.Read,
-		Create: options.Create, Exclusive: options.Exclusive, Perm: options.Perm,
-	})
+	err := descriptor.Open(name, posix.Access(options), 0)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +76,7 @@ func (nfs) Open(name string, options driver.OpenOptions) (driver.File, error) {
 		_ = descriptor.Close() // nothing was written
 		return nil, err
 	}
-	return &file{handle: descriptor, traits: traits}, nil
+	return &file{Handle: descriptor, traits: traits}, nil
 }
 
 // prepare takes a descriptor out of the client's cache, and describes it.
@@ -110,22 +107,10 @@ func prepare(descriptor *posix.File, name string) (driver.Traits, error) {
 	return traits, nil
 }
 
-// handle is the part of a descriptor that suits NFS as it is. Vectored calls are left out,
-// because the client would send each buffer in a request of its own. Size is fresh, because
-// a seek to the end of an uncached file always asks the server.
-type handle interface {
-	driver.Locker
-	ReadAt(p []byte, offset int64) (int, error)
-	WriteAt(p []byte, offset int64) (int, error)
-	Size() (int64, error)
-	Truncate(size int64) error
-	Allocate(size int64) error
-	Sync() error
-	Close() error
-}
-
+// file leaves out vectored calls, because the client would send each buffer in a request of
+// its own. Its size is always fresh: a seek to the end of an uncached file asks the server.
 type file struct {
-	handle
+	posix.Handle
 	traits driver.Traits
 }
 

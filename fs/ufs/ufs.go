@@ -25,11 +25,7 @@ func (ufs) Rename(oldName, newName string) error { return posix.Rename(oldName, 
 
 func (ufs) Open(name string, options driver.OpenOptions) (driver.File, error) {
 	f := new(file)
-	err := f.Open(name, posix.Access{
-		Write: options.Write, WriteOnly: options.Write && !options.Read,
-		Create: options.Create, Exclusive: options.Exclusive, Perm: options.Perm,
-	})
-	if err != nil {
+	if err := f.Open(name, posix.Access(options), 0); err != nil {
 		return nil, err
 	}
 	stat := f.Stat()

@@ -6,6 +6,7 @@ package posix
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -32,13 +33,25 @@ type File struct {
 	stat     Stat
 }
 
-// Access says how to open a file.
+// Handle is a File's calls on one buffer or range at a time.
+type Handle interface {
+	Storage
+	Size() (int64, error)
+	Truncate(size int64) error
+	Allocate(size int64) error
+	Sync() error
+	Close() error
+	Lock(ctx context.Context, offset, length int64, exclusive bool) error
+	Unlock(offset, length int64) error
+}
+
+// Access is driver.OpenOptions, which converts to it. That package imports this one.
 type Access struct {
-	Write, WriteOnly  bool
+	Read, Write       bool
 	Create, Exclusive bool
 	Perm              fs.FileMode
-	// Flags are added to those that follow from the other fields.
-	Flags int
+	Hints             map[string]string
+	Token             uint64
 }
 
 // Stat is what Open learns of a file.
@@ -52,9 +65,10 @@ type Stat struct {
 // Regular reports whether the file is no device.
 func (s Stat) Regular() bool { return s.mode&unix.S_IFMT == unix.S_IFREG }
 
-// Open opens a file or a device. A write-only file is opened for reading too, if allowed.
-func (f *File) Open(name string, access Access) error {
-	flags := access.Flags | unix.O_CLOEXEC | unix.O_NOCTTY
+// Open opens a file or a device, with flags added to those that access implies. A write-only
+// file is opened for reading too, if allowed.
+func (f *File) Open(name string, access Access, flags int) error {
+	flags |= unix.O_CLOEXEC | unix.O_NOCTTY
 	if access.Create {
 		flags |= unix.O_CREAT
 		if access.Exclusive {
@@ -67,7 +81,7 @@ func (f *File) Open(name string, access Access) error {
 	}
 	fd, err := open(name, flags|mode, access.Perm)
 	f.readable = err == nil
-	if access.WriteOnly && errors.Is(err, unix.EACCES) {
+	if access.Write && !access.Read && errors.Is(err, unix.EACCES) {
 		fd, err = open(name, flags|unix.O_WRONLY, access.Perm)
 	}
 	if err != nil {
@@ -194,13 +208,11 @@ func (f *File) Sync() error {
 		return nil // such as /dev/null, which has nothing to flush and refuses to try
 	}
 	if err := Retry(func() error { return flush(f.Fd()) }); err != nil {
-		f.Lose(err)
+		lost := err // a copy, so that only a failure allocates
+		f.lost.CompareAndSwap(nil, &lost)
 	}
 	return f.lostWrite()
 }
-
-// Lose records that bytes which were reported as written may be missing.
-func (f *File) Lose(cause error) { f.lost.CompareAndSwap(nil, &cause) }
 
 func (f *File) lostWrite() error {
 	if err := f.lost.Load(); err != nil {

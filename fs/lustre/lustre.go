@@ -1,0 +1,61 @@
+// Package lustre is the driver for Lustre, in pure Go. Importing it registers it.
+//
+// It creates files with the striping hints, reports the layout that a file really has, and
+// asks for file domains that follow the stripes. It has been tested against a simulator, and
+// has not yet run on Lustre: docs/filesystems.md says how a site can check it.
+package lustre
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/internal/lustre"
+	"github.com/gompio/gompio/internal/posix"
+)
+
+func init() { driver.Register(New()) }
+
+// New returns the driver named "lustre". It is a driver.Detector.
+func New() driver.Driver { return mounted{} }
+
+type mounted struct{}
+
+func (mounted) Name() string { return lustre.Name }
+
+func (mounted) Magic() uint32 { return posix.MagicLustre }
+
+func (mounted) Detect(name string) bool { return posix.MagicOf(name) == posix.MagicLustre }
+
+func (mounted) Open(name string, options driver.OpenOptions) (driver.File, error) {
+	return lustre.Open(kernel{}, name, options)
+}
+
+func (mounted) Remove(name string) error { return posix.Remove(name) }
+
+func (mounted) Rename(oldName, newName string) error { return posix.Rename(oldName, newName) }
+
+// kernel is the real lustre.System.
+type kernel struct{}
+
+func (kernel) Open(name string, access posix.Access, flags int) (lustre.Descriptor, error) {
+	d := new(descriptor)
+	if err := d.Open(name, access, flags); err != nil {
+		return nil, err
+	}
+	// Lustre honours O_NONBLOCK on files, so it must be on only if asked for.
+	if err := unix.SetNonblock(d.Fd(), flags&unix.O_NONBLOCK != 0); err != nil {
+		_ = d.Close() // nothing was written
+		return nil, err
+	}
+	return d, nil
+}
+
+type descriptor struct{ posix.File }
+
+func (d *descriptor) SetAttribute(name string, value []byte) error {
+	return posix.Retry(func() error { return unix.Fsetxattr(d.Fd(), name, value, 0) })
+}
+
+func (d *descriptor) Ioctl(request uint, argument int) error {
+	return posix.Retry(func() error { return unix.IoctlSetInt(d.Fd(), request, argument) })
+}
