@@ -2,11 +2,8 @@ package layout
 
 import "slices"
 
-// Repeat returns count copies of child, each stride bytes after the one before.
-func Repeat(count, stride int64, child *Layout) (*Layout, error) {
-	if count == 0 || child.size == 0 {
-		return empty, nil
-	}
+// repeat returns count > 0 copies of the non-empty child, each stride bytes after the one before.
+func repeat(count, stride int64, child *Layout) (*Layout, error) {
 	if count == 1 {
 		return child, nil
 	}
@@ -73,7 +70,7 @@ func (b *Builder) Add(displacement, count, stride int64, child *Layout) {
 		b.addRun(offset, size)
 		return
 	}
-	l, err := Repeat(count, stride, child)
+	l, err := repeat(count, stride, child)
 	if err != nil {
 		b.checked.overflowed = true
 		return
@@ -200,7 +197,7 @@ func (l *Layout) sameShape(other *Layout) bool {
 func foldedRepeat(c *Checked, count, stride int64, child *Layout) *Layout {
 	atZero := *child
 	atZero.first = 0
-	l, err := Repeat(count, stride, &atZero)
+	l, err := repeat(count, stride, &atZero)
 	if err != nil {
 		c.overflowed = true
 		return child
