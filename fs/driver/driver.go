@@ -85,6 +85,13 @@ type Vectored interface {
 	WritevAt(buffers [][]byte, offset int64) (int, error)
 }
 
+// A Reserver is a File that writes faster when it is told of large writes ahead.
+type Reserver interface {
+	// Reserve is advice that the whole range is about to be written. It changes neither the
+	// data nor the size, and leaves any error for the write to report.
+	Reserve(offset, length int64)
+}
+
 // Locking says what a file's range locks are good for.
 type Locking int
 

@@ -1,0 +1,250 @@
+package fcoll
+
+import (
+	"context"
+	"math/bits"
+
+	"github.com/gompio/gompio/fbtl"
+	"github.com/gompio/gompio/internal/access"
+)
+
+// sparseRatio is how many rounds an access may take for each that its bytes could fill,
+// before the ranks spend a reduction per round on skipping the empty ones.
+const sparseRatio = 8
+
+// A Result is one rank's part in the outcome of a collective transfer.
+type Result struct {
+	// Reached is the file offset below which this rank knows of no missing byte. For a write
+	// the least of all ranks counts. For a read it is where this rank's data ends.
+	Reached int64
+	// Err is this rank's first I/O error. The loop runs to its end in spite of one.
+	Err error
+}
+
+// call is the state of one collective transfer.
+type call struct {
+	engine   *Engine
+	file     *fbtl.File
+	counters *access.Counters
+	transfer access.Transfer
+	domains  domains
+	grain    int
+	// readTo is where this rank's data ends. stored is this rank's work as an aggregator.
+	readTo int64
+	stored Result
+
+	cursors []cursor // by aggregator
+	steps   [depth]step
+	marks   []uint64
+	remote  remote
+	// overlap moves I/O to a goroutine. serving is closed when the latest is done.
+	overlap bool
+	serving chan struct{}
+}
+
+// A cursor points at this rank's next bytes for one aggregator.
+type cursor struct{ round, done, length int64 }
+
+// A step is one round on its way through the pipeline.
+type step struct {
+	number uint64
+	round  int64
+	local  []piece // this rank's, in windows of this node; peer is the aggregator's index
+	sent   []piece // this rank's, for aggregators elsewhere
+	hosted []piece // of ranks elsewhere, in this rank's window
+}
+
+// Run moves t through the aggregators. Every rank calls it with the same summary.
+// An error means that the group has failed.
+func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
+	c := &e.call
+	c.engine, c.file, c.counters, c.transfer = e, file, counters, *t
+	c.readTo, c.stored = never, Result{Reached: never}
+	c.domains = e.domainsFor(all.Lo, all.Hi)
+	c.grain = min(all.Grain, bits.TrailingZeros64(uint64(c.domains.base|c.domains.unit|c.domains.window)))
+	first, end := c.domains.rounds(all.Lo)
+	c.start(first)
+	c.overlap = end-first > 1 && (!e.cached || c.remote.any)
+	if t.Write && e.mine == 0 && all.Bytes >= all.Hi-all.Lo {
+		file.Reserve(all.Lo, all.Hi-all.Lo)
+	}
+
+	sparse := (end-first-2)/sparseRatio > all.Bytes/(c.domains.window*c.domains.aggregators)
+	err := c.pipeline(ctx, first, end, sparse)
+	c.join()
+	c.forget()
+	if err != nil {
+		e.group.Revoke(err)
+		return Result{}, err
+	}
+	if t.Write {
+		return c.stored, nil
+	}
+	return Result{Reached: c.readTo, Err: c.stored.Err}, nil
+}
+
+func (c *call) start(first int64) {
+	c.cursors = c.cursors[:0]
+	for aggregator := range int(c.domains.aggregators) {
+		c.cursors = append(c.cursors, c.seek(aggregator, first))
+	}
+	c.remote.start(c.engine, first, c.aggregates())
+}
+
+// forget drops every reference to the caller's buffer and file.
+func (c *call) forget() {
+	c.transfer, c.file, c.counters = access.Transfer{}, nil, nil
+	for i := range c.steps {
+		c.steps[i].reset()
+	}
+}
+
+func (s *step) reset() {
+	clear(s.local)
+	clear(s.sent)
+	clear(s.hosted)
+	s.local, s.sent, s.hosted = s.local[:0], s.sent[:0], s.hosted[:0]
+}
+
+// aggregates reports whether this rank has a file domain in this call.
+func (c *call) aggregates() bool {
+	return c.engine.mine >= 0 && int64(c.engine.mine) < c.domains.aggregators
+}
+
+// pipeline offers one round, serves the one before, and takes the one before that.
+// Reads and writes differ only in the stage at which their data moves.
+func (c *call) pipeline(ctx context.Context, round, end int64, sparse bool) (err error) {
+	var offered, served *step
+	for round < end || offered != nil || served != nil {
+		var next *step
+		if round < end {
+			if next, err = c.offer(ctx, round); err != nil {
+				return err
+			}
+			if round, err = c.roundAfter(ctx, round, sparse); err != nil {
+				return err
+			}
+		}
+		if offered != nil {
+			if err := c.serve(ctx, offered); err != nil {
+				return err
+			}
+		}
+		// The closing agreement stands in for the last barriers of a write.
+		if served != nil && (!c.transfer.Write || round < end) {
+			if err := c.take(ctx, served); err != nil {
+				return err
+			}
+		}
+		offered, served = next, offered
+	}
+	return nil
+}
+
+func (c *call) roundAfter(ctx context.Context, round int64, sparse bool) (int64, error) {
+	if !sparse {
+		return round + 1, nil
+	}
+	soonest := []int64{-never}
+	for _, cursor := range c.cursors {
+		soonest[0] = max(soonest[0], -cursor.round)
+	}
+	err := c.engine.group.Allreduce(ctx, soonest, 0)
+	return -soonest[0], err
+}
+
+// seek finds this rank's first bytes for an aggregator, from the given round on.
+func (c *call) seek(aggregator int, round int64) cursor {
+	t := &c.transfer
+	for {
+		lo, hi := c.domains.bounds(aggregator, round)
+		done := t.Before(lo)
+		if done == t.Length {
+			return cursor{round: never}
+		}
+		offset := t.File.Offset(t.FilePos + done)
+		if offset < hi {
+			return cursor{round, done, t.Before(hi) - done}
+		}
+		round = c.domains.roundAt(aggregator, offset)
+	}
+}
+
+// offer tells the aggregators which bytes of a round this rank has. A write hands them over.
+func (c *call) offer(ctx context.Context, round int64) (*step, error) {
+	e, start := c.engine, access.Now()
+	s := &c.steps[e.node.steps%depth]
+	s.reset()
+	s.number, s.round = e.node.steps, round
+	e.node.steps++
+	for aggregator, cursor := range c.cursors {
+		if cursor.round != round {
+			continue
+		}
+		p := c.pieceAt(aggregator, cursor)
+		if rank := e.aggregators[aggregator]; e.node.has(rank) {
+			s.local = append(s.local, piece{aggregator, p})
+		} else {
+			s.sent = append(s.sent, piece{rank, p})
+		}
+		c.cursors[aggregator] = c.seek(aggregator, round+1)
+	}
+	for i := range s.local {
+		// Starting at different windows keeps neighbours out of each other's cache lines.
+		p := &s.local[(i+e.node.self+1)%len(s.local)]
+		if err := c.claim(ctx, c.slot(p.peer, s), &p.transfer); err != nil {
+			return nil, err
+		}
+	}
+	if c.remote.any {
+		if err := c.offerRemote(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	gates, _ := e.node.gates(s.number)
+	e.group.Advance(&gates.offered, 1)
+	c.counters.Rounds.Add(1)
+	c.counters.ExchangeTime.AddSince(start)
+	return s, nil
+}
+
+func (c *call) pieceAt(aggregator int, at cursor) access.Transfer {
+	lo, _ := c.domains.bounds(aggregator, at.round)
+	t := c.transfer
+	t.File = access.Rebase(t.File, lo)
+	t.FilePos, t.MemoryPos, t.Length = t.FilePos+at.done, t.MemoryPos+at.done, at.length
+	return t
+}
+
+func (c *call) slot(aggregator int, s *step) *slot {
+	return &c.engine.node.slots[aggregator][s.number%depth]
+}
+
+// take waits for a round's I/O. A read then collects its bytes.
+func (c *call) take(ctx context.Context, s *step) error {
+	e := c.engine
+	gates, turn := e.node.gates(s.number)
+	// Ranks of a node with no aggregator never look at the gates, so they may run ahead.
+	if err := c.await(ctx, &gates.served, turn*e.node.aggregators); err != nil || c.transfer.Write {
+		return err
+	}
+	defer c.counters.ExchangeTime.AddSince(access.Now())
+	for i := range s.local {
+		p := &s.local[(i+e.node.self)%len(s.local)]
+		slot := c.slot(p.peer, s)
+		c.clip(&p.transfer, slot.held)
+		p.transfer.CopyWindow(slot.data, 0, 0, p.transfer.Length)
+	}
+	if c.remote.any {
+		return c.takeRemote(ctx, s)
+	}
+	return nil
+}
+
+// clip cuts one of this rank's pieces to the part of its window that the file holds.
+func (c *call) clip(t *access.Transfer, held int64) {
+	if n := t.Before(held); n < t.Length {
+		c.readTo = min(c.readTo, c.transfer.File.Offset(t.FilePos+n))
+		t.Length = n
+	}
+}
