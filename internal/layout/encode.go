@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 )
 
 // An encoded slice is a version byte and a group. A group is items, then tagEnd. Numbers are
@@ -12,8 +13,12 @@ const (
 	encodingVersion = 1
 
 	tagEnd    = 0
-	tagRuns   = 1 // count; for each run, its gap from the end of the one before (or from 0), and its length
+	tagRun    = 1 // offset, length
 	tagRepeat = 2 // offset, count, stride, group
+	// tagList is an offset and a count, then two little-endian int32 for each run: its gap from the
+	// end of the one before, and its length. Varints of unpredictable size decode much slower.
+	tagList       = 3
+	listEntrySize = 8
 
 	// Each repeat at least doubles the size, so no layout nests more of them.
 	maxNesting = 63
@@ -32,8 +37,8 @@ func (s Stream) AppendSlice(b []byte, pos, n int64) []byte {
 	return append(b, tagEnd)
 }
 
-func appendItem(b []byte, tag byte, x, y, z int64) []byte {
-	return binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(append(b, tag), x), y), z)
+func appendItem(b []byte, tag byte, offset, count int64) []byte {
+	return binary.AppendVarint(binary.AppendVarint(append(b, tag), offset), count)
 }
 
 func appendRepeat(b []byte, child *Layout, offset, stride, pos, n int64) []byte {
@@ -47,7 +52,7 @@ func appendRepeat(b []byte, child *Layout, offset, stride, pos, n int64) []byte 
 	if whole == 1 {
 		b = child.appendSlice(b, offset+i*stride, 0, child.size)
 	} else if whole > 1 {
-		b = appendItem(b, tagRepeat, offset+i*stride, whole, stride)
+		b = binary.AppendVarint(appendItem(b, tagRepeat, offset+i*stride, whole), stride)
 		b = append(child.appendSlice(b, 0, 0, child.size), tagEnd)
 	}
 	if tail > 0 {
@@ -58,32 +63,41 @@ func appendRepeat(b []byte, child *Layout, offset, stride, pos, n int64) []byte 
 
 func (l *Layout) appendSlice(b []byte, offset, pos, n int64) []byte {
 	switch l.kind {
+	case kindRun:
+		return appendItem(b, tagRun, offset+pos, n)
 	case kindRepeat:
 		return appendRepeat(b, l.child, offset, l.stride, pos, n)
 	case kindList:
-		return l.list.appendSlice(b, offset, pos, n)
-	case kindSequence:
-		l.eachMember(pos, n, func(member *Layout, at, pos, n int64) bool {
-			b = member.appendSlice(b, offset+at, pos, n)
-			return true
-		})
-		return b
-	default:
-		return appendItem(b, tagRuns, 1, offset+pos, n)
+		if longer, fits := l.list.appendSlice(b, offset, pos, n); fits {
+			return longer
+		}
 	}
+	l.eachMember(pos, n, func(member *Layout, at, pos, n int64) bool {
+		if member == nil {
+			b = appendItem(b, tagRun, offset+at+pos, n)
+		} else {
+			b = member.appendSlice(b, offset+at, pos, n)
+		}
+		return true
+	})
+	return b
 }
 
-func (list runList) appendSlice(b []byte, offset, pos, n int64) []byte {
+func (list runList) appendSlice(b []byte, offset, pos, n int64) (longer []byte, fits bool) {
 	end := pos + n
 	first, last := list.find(pos), list.find(end-1)
-	b = binary.AppendVarint(append(b, tagRuns), int64(last-first+1))
-	var previousEnd int64
+	previousEnd := list[first].offset + pos - list[first].pos
+	b = appendItem(b, tagList, offset+previousEnd, int64(last-first+1))
 	for i := first; i <= last; i++ {
-		start, next := offset+list[i].offset+pos-list[i].pos, min(end, list[i+1].pos)
-		b = binary.AppendVarint(binary.AppendVarint(b, start-previousEnd), next-pos)
-		previousEnd, pos = start+next-pos, next
+		start, length := list[i].offset+pos-list[i].pos, min(end, list[i+1].pos)-pos
+		gap := start - previousEnd
+		if gap != int64(int32(gap)) || length > math.MaxInt32 {
+			return nil, false
+		}
+		b = binary.LittleEndian.AppendUint64(b, uint64(uint32(gap))|uint64(length)<<32)
+		previousEnd, pos = start+length, pos+length
 	}
-	return b
+	return b, true
 }
 
 // Decode returns a stream whose first tile is the slice that AppendSlice encoded, at the same
@@ -127,8 +141,10 @@ func (d *decoder) group(nesting int) (*Layout, error) {
 		switch tag {
 		case tagEnd:
 			return b.Layout()
-		case tagRuns:
-			d.runs(&b)
+		case tagRun:
+			d.addRun(&b, d.number(), d.number())
+		case tagList:
+			d.list(&b)
 		case tagRepeat:
 			offset, count, stride := d.number(), d.number(), d.number()
 			d.bad = d.bad || count < 2
@@ -144,23 +160,29 @@ func (d *decoder) group(nesting int) (*Layout, error) {
 	return nil, fmt.Errorf("%w: bad or missing item %d bytes before the end", errMalformed, len(d.rest))
 }
 
-func (d *decoder) runs(b *Builder) {
-	count := d.number()
-	if count < 1 || count > int64(len(d.rest)/2) {
+func (d *decoder) list(b *Builder) {
+	end, count := d.number(), d.number()
+	if count < 1 || count > int64(len(d.rest)/listEntrySize) {
 		d.bad = true
 		return
 	}
 	b.Grow(int(count))
-	var end int64
-	for range count {
-		start, length := end+d.number(), d.number()
-		if length < 1 {
-			d.bad = true
-			return
-		}
-		offset := b.relative(start)
-		b.noteElements(offset, 0, false)
-		b.addRun(offset, length)
+	entries := d.rest[:count*listEntrySize]
+	d.rest = d.rest[len(entries):]
+	for ; len(entries) >= listEntrySize; entries = entries[listEntrySize:] {
+		entry := int64(binary.LittleEndian.Uint64(entries))
+		start, length := end+int64(int32(entry)), entry>>32
+		d.addRun(b, start, length)
 		end = start + length
 	}
+}
+
+func (d *decoder) addRun(b *Builder, start, length int64) {
+	if length < 1 {
+		d.bad = true
+		return
+	}
+	offset := b.relative(start)
+	b.noteElements(offset, 0, false)
+	b.addRun(offset, length)
 }

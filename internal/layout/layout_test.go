@@ -162,6 +162,15 @@ func TestRegularSlicesStayShort(t *testing.T) {
 	}
 }
 
+func TestSliceOfHugeRuns(t *testing.T) {
+	for _, blocks := range [][2][]int64{{{1, 2}, {0, 1 << 40}}, {{1, 1 << 40}, {0, 5}}} {
+		s := streamOf(must(datatype.HIndexed(blocks[0], blocks[1], datatype.Byte)), 0)
+		decoded, err := layout.Decode(s.AppendSlice(nil, 0, s.Tile.Size()))
+		require.NoError(t, err)
+		assert.Equal(t, collectRuns(s, 0, s.Tile.Size()), collectRuns(decoded, 0, s.Tile.Size()))
+	}
+}
+
 func TestNoMethodAllocates(t *testing.T) {
 	mixed := must(datatype.Struct([]int64{1, 1}, []int64{30_000, 0}, []*datatype.Type{cube(10, 8, 1), irregular(100, 1, 100)}))
 	s, mem, other := streamOf(mixed, 0), make([]byte, 1<<17), make([]byte, 1<<17)
