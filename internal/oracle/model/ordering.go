@@ -1,0 +1,130 @@
+package model
+
+import (
+	"errors"
+	"math"
+	"slices"
+)
+
+// An actor's accesses are ordered among themselves, and with no other actor's.
+type actor struct{ rank, handle, request int }
+
+// everyone is the rank of a change that no single rank can count as its own.
+const everyone = -1
+
+const never = math.MaxInt64
+
+// A footprint is what one actor has done since its handle was last made consistent.
+type footprint struct {
+	actor
+	read, written map[int64]bool
+	end           int64 // one past the last byte written
+	sizeSeen      int64 // it relied on the file not growing past this
+	resizedFrom   int64 // it changed all bytes from here on
+}
+
+// An ordering finds conflicting accesses, whose outcome the standard leaves undefined.
+type ordering struct {
+	prints  []*footprint
+	settled int64 // every actor knows that the file is at least this long
+}
+
+var errConflict = errors.New("this conflicts with an access by another rank, handle or request; put a fence, a close or a wait between them")
+
+// of finds an actor's footprint, and the others that it must keep clear of. A request comes
+// after all that its rank did before starting it.
+func (o *ordering) of(a actor) (mine *footprint, known int64, others []*footprint) {
+	known = o.settled
+	for _, f := range o.prints {
+		switch {
+		case f.actor == a:
+			mine, known = f, max(known, f.end)
+		case f.actor == actor{a.rank, a.handle, 0}:
+			known = max(known, f.end)
+		default:
+			others = append(others, f)
+		}
+	}
+	if mine == nil {
+		mine = &footprint{actor: a, read: map[int64]bool{}, written: map[int64]bool{}, sizeSeen: never, resizedFrom: never}
+		o.prints = append(o.prints, mine)
+	}
+	return mine, known, others
+}
+
+// access records bytes as read or written.
+func (o *ordering) access(a actor, offsets []int64, write bool) error {
+	mine, known, others := o.of(a)
+	for _, offset := range offsets {
+		for _, f := range others {
+			if f.written[offset] || offset >= f.resizedFrom || write && (f.read[offset] || offset >= f.sizeSeen) {
+				return errConflict
+			}
+		}
+		if write {
+			mine.written[offset], mine.end = true, max(mine.end, offset+1)
+		} else {
+			mine.read[offset] = true
+		}
+	}
+	if !write && len(offsets) > 0 && slices.Max(offsets) >= known {
+		return o.seeSize(a)
+	}
+	return nil
+}
+
+// seeSize records that an outcome depends on where the file ends.
+func (o *ordering) seeSize(a actor) error {
+	mine, known, others := o.of(a)
+	for _, f := range others {
+		if f.end > known || f.resizedFrom != never {
+			return errConflict
+		}
+	}
+	mine.sizeSeen = min(mine.sizeSeen, known)
+	return nil
+}
+
+// resize records a change of every byte from an offset on.
+func (o *ordering) resize(a actor, from int64) error {
+	mine, _, others := o.of(a)
+	for _, f := range others {
+		if f.end > min(from, o.settled) || len(f.read) > 0 || f.sizeSeen != never || f.resizedFrom != never {
+			return errConflict
+		}
+	}
+	mine.resizedFrom, mine.end, o.settled = min(mine.resizedFrom, from), min(mine.end, from), min(o.settled, from)
+	return nil
+}
+
+// complete makes a request's accesses its rank's own.
+func (o *ordering) complete(a actor) {
+	done, _, _ := o.of(a)
+	mine, _, _ := o.of(actor{a.rank, a.handle, 0})
+	for offset := range done.read {
+		mine.read[offset] = true
+	}
+	for offset := range done.written {
+		mine.written[offset] = true
+	}
+	mine.end, mine.sizeSeen = max(mine.end, done.end), min(mine.sizeSeen, done.sizeSeen)
+	o.prints = slices.DeleteFunc(o.prints, func(f *footprint) bool { return f == done })
+}
+
+// forgetReads notes a barrier: what has been read cannot be changed by a later write.
+func (o *ordering) forgetReads() {
+	for _, f := range o.prints {
+		if f.request == 0 {
+			clear(f.read)
+			f.sizeSeen = never
+		}
+	}
+}
+
+// settle makes the completed accesses of a handle visible to all.
+func (o *ordering) settle(handle int, size int64) {
+	o.prints = slices.DeleteFunc(o.prints, func(f *footprint) bool { return f.handle == handle && f.request == 0 })
+	if !slices.ContainsFunc(o.prints, func(f *footprint) bool { return f.end > 0 || f.resizedFrom != never }) {
+		o.settled = size
+	}
+}
