@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 )
 
 // Tags run from MinTag to MaxTag. The negative ones are gompio's own.
@@ -53,6 +54,22 @@ type Child struct {
 // IsDuplicate reports whether the child has its parent's ranks in the same order.
 func (c Child) IsDuplicate() bool { return c.Members == nil && c.Rank >= 0 }
 
+// WorldRanks translates the members, given the parent's ranks in the world. Nil stands for the
+// world's own order, in the argument and in the result.
+func (c Child) WorldRanks(parent []int) []int {
+	if c.Members == nil {
+		return parent
+	}
+	if parent == nil {
+		return c.Members
+	}
+	ranks := make([]int, len(c.Members))
+	for i, member := range c.Members {
+		ranks[i] = parent[member]
+	}
+	return ranks
+}
+
 // World is what a rank holds once it has joined a job.
 type World struct {
 	Backend  Backend
@@ -68,6 +85,9 @@ type World struct {
 	Segments Segments
 	// Intercept, if set, is asked before each operation and fails it by returning an error.
 	Intercept func(operation string) error
+	// Abandon, if set, is called before the groups are freed when the rank's work has failed, so
+	// that freeing them does not wait for other ranks.
+	Abandon func()
 	// Leave, if set, ends this rank's part in the job, after every group has been freed. The
 	// cause is the error that the rank's work ended with, or nil.
 	Leave func(cause error) error
@@ -164,6 +184,16 @@ var (
 	ErrDied = errors.New("died")
 )
 
+// Truncated is Recv's error for a message that does not fit.
+func Truncated(from, size, room int) error {
+	return fmt.Errorf("%w: rank %d sent %d bytes, and there is room for %d", ErrTruncated, from, size, room)
+}
+
+// WrongSize is Exchange's error for a message of another size than its receiver expects.
+func WrongSize(from, size, expected int) error {
+	return fmt.Errorf("rank %d sent %d bytes where %d were expected: the ranks are not in the same call", from, size, expected)
+}
+
 type backgroundKey struct{}
 
 // Background marks calls that are made off the application's thread.
@@ -173,3 +203,7 @@ func Background(ctx context.Context) context.Context {
 
 // IsBackground reports whether ctx comes from Background. It does not allocate.
 func IsBackground(ctx context.Context) bool { return ctx.Value(backgroundKey{}) != nil }
+
+// Grace is how long a rank goes on waiting after it has learnt that a peer is gone. It lets slower
+// ranks finish the collectives that the peer completed, and lets news of an earlier cause arrive.
+const Grace = 300 * time.Millisecond

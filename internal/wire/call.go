@@ -1,0 +1,360 @@
+package wire
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gompio/gompio/internal/backend"
+)
+
+type step uint8
+
+const (
+	sending   step = iota // a send that has not begun
+	offering              // a send that waits to be accepted
+	streaming             // a send that was accepted
+	receiving
+	asking
+	finished
+)
+
+// operation is one message or question of a call. Endpoint.mu guards it while it is queued.
+type operation struct {
+	call  *call
+	rank  int // in the channel
+	peer  *peer
+	step  step
+	data  []byte // what is left to send or fill
+	size  int    // the length of the message that a receive matched
+	token uint64
+	owed  int // credit to give back
+}
+
+// call is a set of operations that one goroutine waits for. That goroutine does all of their
+// sending, so that a link's reader never has to.
+type call struct {
+	channel  *channel
+	tag      int32
+	ops      []operation
+	question frame
+	answer   frame
+
+	pending  atomic.Int64
+	hasChore atomic.Bool
+	chores   []*operation // those that have something to send now
+	doing    []*operation
+	asleep   bool
+	woken    chan struct{}
+	deadline time.Time // when a lost peer's grace ends
+}
+
+var spareCalls = sync.Pool{New: func() any { return &call{woken: make(chan struct{}, 1)} }}
+
+func newCall(ch *channel, tag int) *call {
+	c := spareCalls.Get().(*call)
+	c.channel, c.tag = ch, int32(tag)
+	return c
+}
+
+func (c *call) add(step step, rank int, data []byte) {
+	c.ops = append(c.ops, operation{call: c, step: step, rank: rank, data: data})
+}
+
+func (c *call) release() {
+	clear(c.ops)
+	c.channel, c.ops, c.chores, c.deadline = nil, c.ops[:0], c.chores[:0], time.Time{}
+	c.hasChore.Store(false)
+	spareCalls.Put(c)
+}
+
+// wake, hand and the three methods of operation below need Endpoint.mu.
+func (c *call) wake() {
+	if c.asleep {
+		c.asleep = false
+		c.woken <- struct{}{}
+	}
+}
+
+func (c *call) hand(op *operation) {
+	c.chores = append(c.chores, op)
+	c.hasChore.Store(true)
+	c.wake()
+}
+
+func (op *operation) finish() {
+	op.step = finished
+	if op.call.pending.Add(-1) == 0 {
+		op.call.wake()
+	}
+}
+
+func (op *operation) consume(message []byte) {
+	op.size = len(message)
+	copy(op.data, message)
+	op.peer.owed += len(message) + messageOverhead
+	op.finish()
+}
+
+func (op *operation) accept(size int, token uint64) {
+	op.size, op.token, op.data = size, token, op.data[:min(size, len(op.data))]
+	op.call.hand(op)
+}
+
+// run completes the call or, on an error, withdraws it, so that nothing touches its buffers afterwards.
+func (c *call) run(ctx context.Context) error {
+	if cause := c.channel.Revoked(); cause != nil {
+		return cause
+	}
+	e := c.channel.endpoint
+	c.pending.Store(int64(len(c.ops)))
+	for i := range c.ops {
+		c.begin(ctx, &c.ops[i])
+	}
+	err := c.wait(ctx)
+	e.mu.Lock()
+	for i := range c.ops {
+		c.ops[i].settle()
+	}
+	e.mu.Unlock()
+	for i := range c.ops {
+		if op := &c.ops[i]; op.owed > 0 {
+			e.send(ctx, op.peer.rank, frame{kind: kindCredit, value: int64(op.owed)}, nil)
+		}
+	}
+	return err
+}
+
+func (op *operation) settle() {
+	p := op.peer
+	if op.step != finished {
+		ofThisCall := func(other *operation) bool { return other.call == op.call }
+		p.posted.drop(ofThisCall)
+		p.filling.drop(ofThisCall)
+		p.offered.drop(ofThisCall)
+	}
+	if p.owed >= window/4 && p.gone == nil {
+		op.owed, p.held, p.owed = p.owed, p.held-p.owed, 0
+	}
+}
+
+// begin sends an operation's first frame. One that cannot be sent stays pending, and wait finds out why.
+func (c *call) begin(ctx context.Context, op *operation) {
+	e := c.channel.endpoint
+	e.mu.Lock()
+	p := e.peer(c.channel.worldRank(op.rank))
+	op.peer = p
+	first := c.enqueue(op)
+	if first.kind == 0 && !p.greeted {
+		first.kind = kindHello
+	}
+	p.greeted = true
+	reachable := p.gone == nil
+	e.mu.Unlock()
+	switch {
+	case !reachable || first.kind == 0:
+	case first.kind != kindEager:
+		e.send(ctx, p.rank, first, nil)
+	case e.send(ctx, p.rank, first, op.data):
+		c.finishOwn(op)
+	}
+}
+
+// finishOwn finishes an operation that is in no queue.
+func (c *call) finishOwn(op *operation) {
+	op.step = finished
+	c.pending.Add(-1)
+}
+
+// enqueue returns the frame that starts the operation, if there is one.
+func (c *call) enqueue(op *operation) frame {
+	e, p := c.channel.endpoint, op.peer
+	f := frame{channel: c.channel.id, tag: c.tag}
+	switch op.step {
+	case receiving:
+		c.post(op)
+		return frame{}
+	case asking:
+		f.kind, f.value = c.question.kind, c.question.value
+	default:
+		if cost := len(op.data) + messageOverhead; cost <= p.credit && len(op.data) <= min(eagerLimit, e.frameSize(p.rank)) {
+			p.credit -= cost
+			f.kind = kindEager
+			return f
+		}
+		op.step, f.kind, f.value = offering, kindOffer, int64(len(op.data))
+	}
+	e.lastToken++
+	op.token, f.token = e.lastToken, e.lastToken
+	p.offered.push(op)
+	return f
+}
+
+func (c *call) post(op *operation) {
+	early, found := op.peer.unexpected.take(func(a arrival) bool { return a.channel == c.channel.id && a.tag == c.tag })
+	switch {
+	case !found:
+		op.peer.posted.push(op)
+	case early.data == nil:
+		op.accept(early.size, early.token)
+	default:
+		op.consume(*early.data)
+		recycle(early.data)
+	}
+}
+
+func (c *call) wait(ctx context.Context) error {
+	e := c.channel.endpoint
+	polled := c.pending.Load() > 0 && c.isPolled()
+	pacer := e.policy.StartFor(ctx)
+	for c.pending.Load() > 0 {
+		switch {
+		case c.hasChore.Load():
+			if err := c.doChores(ctx); err != nil {
+				return err
+			}
+			pacer = e.policy.StartFor(ctx)
+		case polled && pacer.Pause():
+			for _, poller := range e.pollers {
+				poller.Poll()
+			}
+		default:
+			if err := c.sleep(ctx); err != nil && c.pending.Load() > 0 {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// isPolled reports whether polling can complete the call. Otherwise it would only delay the links' readers.
+func (c *call) isPolled() bool {
+	e := c.channel.endpoint
+	if e.far == nil && len(e.pollers) == 1 {
+		return true
+	}
+	for i := range c.ops {
+		if _, ok := e.linkTo(c.ops[i].peer.rank).(Poller); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+// doChores sends acceptances before data, so that the two directions overlap.
+func (c *call) doChores(ctx context.Context) error {
+	e := c.channel.endpoint
+	e.mu.Lock()
+	c.chores, c.doing = c.doing[:0], c.chores
+	c.hasChore.Store(false)
+	e.mu.Unlock()
+	streams := c.doing[:0]
+	for _, op := range c.doing {
+		if op.step == streaming {
+			streams = append(streams, op)
+		} else {
+			c.sendAcceptance(ctx, op)
+		}
+	}
+	for _, op := range streams {
+		if err := c.stream(ctx, op); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *call) sendAcceptance(ctx context.Context, op *operation) {
+	e, wanted := c.channel.endpoint, len(op.data)
+	if wanted == 0 {
+		c.finishOwn(op)
+	} else {
+		e.mu.Lock()
+		op.peer.filling.push(op)
+		e.mu.Unlock()
+	}
+	e.send(ctx, op.peer.rank, frame{kind: kindAccept, token: op.token, value: int64(wanted)}, nil)
+}
+
+func (c *call) stream(ctx context.Context, op *operation) error {
+	e := c.channel.endpoint
+	for part := range slices.Chunk(op.data, e.frameSize(op.peer.rank)) {
+		if err := c.interruption(ctx); err != nil {
+			return err
+		}
+		if !e.send(ctx, op.peer.rank, frame{kind: kindData, token: op.token}, part) {
+			return nil
+		}
+	}
+	c.finishOwn(op)
+	return nil
+}
+
+func (c *call) interruption(ctx context.Context) error {
+	if cause := c.channel.Revoked(); cause != nil {
+		return cause
+	}
+	return context.Cause(ctx)
+}
+
+// sleep waits for news of the call, and returns the reason if it cannot complete.
+func (c *call) sleep(ctx context.Context) error {
+	e := c.channel.endpoint
+	e.tellPollers(+1)
+	defer e.tellPollers(-1)
+	for _, poller := range e.pollers {
+		poller.Poll()
+	}
+
+	e.mu.Lock()
+	idle := c.pending.Load() > 0 && len(c.chores) == 0
+	c.asleep = idle
+	lost := c.lostPeer()
+	e.mu.Unlock()
+	if !idle {
+		return nil
+	}
+
+	var graceOver <-chan time.Time
+	if lost != nil {
+		if c.deadline.IsZero() {
+			c.deadline = time.Now().Add(backend.Grace)
+		}
+		graceOver = time.After(time.Until(c.deadline))
+	}
+	select {
+	case <-c.woken:
+		return nil
+	case <-ctx.Done():
+	case <-c.channel.done:
+	case <-graceOver:
+	}
+	e.mu.Lock()
+	c.wake()
+	e.mu.Unlock()
+	<-c.woken
+	if err := c.interruption(ctx); err != nil {
+		return err
+	}
+	return lost
+}
+
+func (e *Endpoint) tellPollers(sleepers int) {
+	for _, poller := range e.pollers {
+		poller.Sleepers(sleepers)
+	}
+}
+
+// lostPeer names a rank that is gone although the call still needs it.
+func (c *call) lostPeer() error {
+	if c.channel.endpoint.anyGone {
+		for i := range c.ops {
+			if op := &c.ops[i]; op.step != finished && op.peer.gone != nil {
+				return &backend.RankError{Rank: op.rank, Err: op.peer.gone}
+			}
+		}
+	}
+	return nil
+}
