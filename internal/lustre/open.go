@@ -26,7 +26,7 @@ const Name = "lustre"
 
 // Open opens a file through a Lustre client.
 func Open(system System, name string, options driver.OpenOptions) (driver.File, error) {
-	grouped := options.Write && options.Hints["gompio_lustre_group_lock"] == "true"
+	grouped := options.Hints["gompio_lustre_group_lock"] == "true"
 	flags := 0
 	if grouped {
 		flags = syscall.O_NONBLOCK // another group's lock then fails the call, and does not hang it

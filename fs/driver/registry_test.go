@@ -1,0 +1,65 @@
+package driver_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/gompio/gompio/fs/aferofs"
+	"github.com/gompio/gompio/fs/driver"
+	_ "github.com/gompio/gompio/fs/lustre"
+	_ "github.com/gompio/gompio/fs/nfs"
+	"github.com/gompio/gompio/fs/ufs"
+)
+
+// scratch keeps the files under /scratch/ in memory.
+type scratch struct{ driver.Driver }
+
+func (scratch) Name() string { return "scratch" }
+
+func (scratch) Detect(name string) bool { return strings.HasPrefix(name, "/scratch/") }
+
+func init() { driver.Register(scratch{aferofs.New(afero.NewMemMapFs())}) }
+
+func Example() {
+	d, found := driver.Detect("/scratch/field.bin")
+	fmt.Println(d.Name(), found)
+	// Output: scratch true
+}
+
+type renamed struct {
+	driver.Driver
+	name string
+}
+
+func (d renamed) Name() string { return d.name }
+
+func TestRegistry(t *testing.T) {
+	var names []string
+	for _, d := range driver.All() {
+		names = append(names, d.Name())
+		found, ok := driver.Lookup(strings.ToUpper(d.Name()))
+		assert.True(t, ok)
+		assert.Equal(t, d, found)
+	}
+	assert.ElementsMatch(t, []string{"ufs", "nfs", "lustre", "scratch"}, names)
+	_, ok := driver.Lookup("gpfs")
+	assert.False(t, ok)
+}
+
+func TestRegisterRefusesBadNames(t *testing.T) {
+	for _, name := range []string{"ufs", "", "Mine", "a:b", "9p"} {
+		assert.Panics(t, func() { driver.Register(renamed{ufs.New(), name}) }, name)
+	}
+}
+
+func TestNothingClaimsALocalFile(t *testing.T) {
+	for _, name := range []string{"/dev/null", "/dev/new", filepath.Join("/dev", "no", "such"), ""} {
+		_, ok := driver.Detect(name)
+		assert.False(t, ok, name)
+	}
+}

@@ -1,0 +1,97 @@
+//go:build nfsbed
+
+// These tests run inside the virtual machine of scripts/nfsbed, where each pair of mounts
+// has two separate caches of one export.
+
+package nfs_test
+
+import (
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/fs/driver/drivertest"
+	"github.com/gompio/gompio/fs/nfs"
+	"github.com/gompio/gompio/fs/ufs"
+	"github.com/gompio/gompio/internal/posix"
+)
+
+func target(d driver.Driver, mount string) drivertest.Target {
+	return drivertest.Target{Driver: d, Directory: "/mnt/" + mount + "a", OtherDirectory: "/mnt/" + mount + "b"}
+}
+
+func create(t *testing.T, d driver.Driver, name string) driver.File {
+	f, err := d.Open(name, driver.OpenOptions{Read: true, Write: true, Create: true, Perm: 0o666})
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = f.Close(), d.Remove(name) }) // either may have been done
+	return f
+}
+
+func TestContract(t *testing.T) {
+	for _, mount := range []string{"v3", "v4", "noac", "nolock"} {
+		t.Run(mount, func(t *testing.T) { assert.NoError(t, drivertest.Test(target(nfs.New(), mount))) })
+	}
+}
+
+func TestUFSBreaksTheContract(t *testing.T) {
+	for _, mount := range []string{"v3", "v4"} {
+		err := drivertest.Test(target(ufs.New(), mount))
+		for _, check := range []string{"creation is seen", "size is fresh", "sync makes writes visible", "writes into one page survive"} {
+			assert.ErrorContains(t, err, check+": ", mount)
+		}
+	}
+}
+
+func TestDetection(t *testing.T) {
+	link := t.TempDir() + "/link"
+	require.NoError(t, os.Symlink("/mnt/v3a/missing", link))
+	for name, want := range map[string]bool{"/mnt/v3a/missing": true, "/mnt/v4b": true, link: true, "/export/big/missing": false} {
+		d, found := driver.Detect(name)
+		assert.Equal(t, want, found && d.Name() == "nfs", name)
+		assert.Equal(t, want, nfs.New().(driver.Detector).Detect(name), name)
+	}
+}
+
+func TestTraits(t *testing.T) {
+	v3 := create(t, nfs.New(), "/mnt/v3a/traits").Traits()
+	v4 := create(t, nfs.New(), "/mnt/v4b/traits").Traits()
+	nolock := create(t, nfs.New(), "/mnt/nolocka/traits").Traits()
+	assert.Equal(t, []driver.Locking{driver.CostlyLocks, driver.CostlyLocks, driver.NoLocks},
+		[]driver.Locking{v3.Locking, v4.Locking, nolock.Locking})
+	assert.Contains(t, nolock.NoLocksReason, "nolock")
+	assert.Greater(t, v3.Alignment, int64(4096), "the mount's wsize")
+	assert.NotZero(t, v3.ID)
+	assert.Equal(t, v3.ID, v4.ID)
+	assert.NotEqual(t, v3.ID, create(t, nfs.New(), "/mnt/smalla/traits").Traits().ID)
+}
+
+// overflow is more than the small export holds.
+const overflow = 12 << 20
+
+func TestFullDiskFailsTheWrite(t *testing.T) {
+	f := create(t, nfs.New(), "/mnt/smalla/full")
+	data := make([]byte, overflow)
+	for i := range data {
+		data[i] = byte(i%251) + 1
+	}
+	n, err := posix.WriteFull(f, data, 0)
+	require.ErrorIs(t, err, syscall.ENOSPC)
+	stored, err := os.ReadFile("/export/small/full")
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, len(stored), n)
+	assert.True(t, string(stored[:n]) == string(data[:n]), "the %d bytes reported as written are on the server", n)
+}
+
+// Through the cache the write succeeds, and the kernel tells only the first sync.
+func TestLateErrorIsRemembered(t *testing.T) {
+	f := create(t, ufs.New(), "/mnt/smalla/late")
+	_, err := posix.WriteFull(f, make([]byte, overflow), 0)
+	require.NoError(t, err)
+	assert.ErrorIs(t, f.Sync(), syscall.ENOSPC)
+	assert.ErrorIs(t, f.Sync(), syscall.ENOSPC)
+	assert.ErrorIs(t, f.Close(), syscall.ENOSPC)
+}

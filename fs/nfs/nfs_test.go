@@ -1,0 +1,52 @@
+package nfs
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/fs/driver/drivertest"
+	"github.com/gompio/gompio/internal/posix"
+)
+
+func ExampleNew() {
+	d := New()
+	fmt.Println(d.Name(), d.(driver.Detector).Detect(os.DevNull))
+	// Output: nfs false
+}
+
+func TestContractOnALocalDisk(t *testing.T) {
+	assert.NoError(t, drivertest.Test(drivertest.Target{Driver: New(), Directory: t.TempDir()}))
+}
+
+func TestLocalLocksAreRecognised(t *testing.T) {
+	assert.Contains(t, whyLocksAreLocal(posix.MountOptions{"nolock": "", "local_lock": "all"}), "with nolock")
+	assert.Contains(t, whyLocksAreLocal(posix.MountOptions{"local_lock": "posix"}), "with local_lock=posix")
+	assert.Empty(t, whyLocksAreLocal(posix.MountOptions{"local_lock": "flock"}))
+	assert.Empty(t, whyLocksAreLocal(posix.MountOptions{"local_lock": "none"}))
+}
+
+const volumes = `NV SERVER   PORT DEV          FSID                              FSC
+v3 7f000001  801 0:31         ff:0                              no
+v4 7f000001  801 0:32         f0:f                              no
+`
+
+func TestFindVolume(t *testing.T) {
+	for device, want := range map[string]uint64{"0:31": 0xff, "0:32": 0xff, "0:3": 0, "DEV": 0} {
+		volume, ok := findVolume(volumes, device)
+		assert.Equal(t, want, volume, device)
+		assert.Equal(t, want != 0, ok, device)
+	}
+}
+
+func FuzzFindVolume(f *testing.F) {
+	f.Add(volumes, "0:32")
+	f.Fuzz(func(t *testing.T, table, device string) {
+		if _, ok := findVolume(table, device); ok {
+			assert.Contains(t, table, device)
+		}
+	})
+}
