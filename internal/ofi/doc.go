@@ -1,0 +1,6 @@
+// Package ofi is the provider that carries frames between nodes as libfabric's reliable tagged
+// messages. It needs the build tag ofi.
+//
+// A reliable-datagram endpoint does not say when a peer dies, so each pair of ranks that talk
+// also holds an idle TCP connection, their lifeline, whose end does.
+package ofi
