@@ -3,6 +3,7 @@ package judge
 
 import (
 	"cmp"
+	"context"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -19,6 +20,10 @@ type Case struct {
 	// ROMIO is the recorded run, or nil.
 	ROMIO *trace.Trace
 }
+
+// A Runner runs cases on some system, in any order, and hands over each trace as it ends.
+// It stops early, with no error, when each returns false.
+type Runner func(ctx context.Context, cases []*Case, each func(*Case, *trace.Trace) bool) error
 
 // A Status is a scenario's verdict.
 type Status string

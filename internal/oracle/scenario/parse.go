@@ -35,7 +35,7 @@ type parser struct {
 func Parse(file string, r io.Reader) ([]*Scenario, error) {
 	p := &parser{file: file, number: 1, tables: map[string][]row{}}
 	if err := p.parse(r); err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", file, p.number, err)
+		return nil, &Error{file, p.number, err}
 	}
 	return p.scenarios, nil
 }

@@ -176,7 +176,17 @@ func (s *Scenario) Digest() string {
 	return fmt.Sprintf("%x", hash.Sum(nil)[:6])
 }
 
+// An Error is a fault at one line of a scenario file.
+type Error struct {
+	File string
+	Line int
+	Err  error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err) }
+func (e *Error) Unwrap() error { return e.Err }
+
 // Errorf makes an error that names a line of the scenario.
 func (s *Scenario) Errorf(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s: %w", s.File, line, s.Name, fmt.Errorf(format, args...))
+	return &Error{s.File, line, fmt.Errorf("%s: %w", s.Name, fmt.Errorf(format, args...))}
 }

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gompio/gompio/conformance"
+	"github.com/gompio/gompio/internal/oracle"
+	"github.com/gompio/gompio/internal/oracle/judge"
+	"github.com/gompio/gompio/internal/oracle/model"
+	"github.com/gompio/gompio/internal/oracle/report"
+	"github.com/gompio/gompio/internal/oracle/suite"
+	"github.com/gompio/gompio/internal/oracle/trace"
+)
+
+// conformFailed is the exit status when a scenario fails.
+const conformFailed = exitStatus(1)
+
+func init() { rootCommand.AddCommand(newConformCommand()) }
+
+type conformRun struct {
+	system                conformSystem
+	folders, exclude      []string
+	json, junit, baseline string
+}
+
+func newConformCommand() *cobra.Command {
+	var run conformRun
+	command := &cobra.Command{
+		Use:   "conform [PATTERN...]",
+		Short: "Check gompio, or any MPI library, against the MPI standard and ROMIO's recorded outputs",
+		Long: `Runs the conformance scenarios and prints one line for each, starting PASS, FAIL or SKIP. Under
+a failure it shows the call, what it gave, what is right and the rule. A pattern selects names or
+their leading folders, and * in it stands for any text.
+
+With no flags it checks gompio, on goroutine ranks or in the launcher's job if there is one. With
+--mpicc and --launch it checks that MPI library instead.
+
+The exit status is 0 if all passed, 1 if any failed, and 2 if the suite could not run.`,
+		Example: `  gompio conform
+  gompio conform --provider shm core 'append/*'
+  gompio conform --dir /scratch/me --driver lustre --hint striping_factor=4
+  gompio conform --mpicc mpicc --launch 'mpiexec -n {n}' --json=today.json --baseline yesterday.json`,
+		Args: cobra.ArbitraryArgs,
+		RunE: run.run,
+	}
+	run.system.addFlags(command)
+	flags := command.Flags()
+	flags.StringArrayVar(&run.folders, "scenarios", nil, "add the *.scenario files in this `folder`")
+	flags.StringArrayVar(&run.exclude, "exclude", nil, "leave out the scenarios that match this `pattern`")
+	flags.StringVar(&run.json, "json", "", "print JSON in place of text; with =`FILE`, write it there as well as the text")
+	flags.StringVar(&run.junit, "junit", "", "print JUnit XML in place of text; with =`FILE`, write it there as well as the text")
+	flags.StringVar(&run.baseline, "baseline", "", "fail only on scenarios that did not fail in this `file` from --json")
+	flags.Lookup("json").NoOptDefVal, flags.Lookup("junit").NoOptDefVal = "-", "-"
+	command.AddCommand(newReproCommand(), newRecordCommand(), newFuzzCommand())
+	return command
+}
+
+// scenarioFolders gives the built-in suite and then the user's folders.
+func scenarioFolders(dirs []string) []suite.Folder {
+	folders := []suite.Folder{{FS: conformance.Scenarios()}}
+	for _, dir := range dirs {
+		folders = append(folders, suite.Folder{FS: os.DirFS(dir), Label: dir})
+	}
+	return folders
+}
+
+func (r *conformRun) run(command *cobra.Command, patterns []string) error {
+	if r.json == "-" && r.junit == "-" {
+		return errors.New("--json and --junit cannot both print; give one a file, as in --junit=report.xml")
+	}
+	cases, err := suite.Load(scenarioFolders(r.folders), patterns, r.exclude)
+	if err != nil {
+		return err
+	}
+	baseline := &report.Report{}
+	if r.baseline != "" {
+		if baseline, err = report.Load(r.baseline); err != nil {
+			return err
+		}
+	}
+	return r.system.with(command, func(ctx context.Context, system *oracle.System) error {
+		printer := conformPrinter(command, system, r.json != "-" && r.junit != "-")
+		outcome, err := judgeAll(ctx, system, cases, printer)
+		if err != nil || !system.Speaks {
+			return err
+		}
+		fresh := outcome.NewFailures(baseline)
+		if r.baseline != "" {
+			printer.Println(fmt.Sprintf("failures not in the baseline: %s", cmp.Or(strings.Join(fresh, " "), "none")))
+		}
+		printer.Println(outcome.Summary())
+		err = errors.Join(writeReport(command, r.json, outcome.WriteJSON), writeReport(command, r.junit, outcome.WriteJUnit))
+		if err == nil && len(fresh) > 0 {
+			return conformFailed
+		}
+		return err
+	})
+}
+
+func conformPrinter(command *cobra.Command, system *oracle.System, text bool) *report.Printer {
+	switch {
+	case !system.Speaks:
+		return report.NewPrinter(io.Discard, io.Discard)
+	case !text:
+		return report.NewPrinter(io.Discard, command.ErrOrStderr())
+	}
+	return report.NewPrinter(command.OutOrStdout(), command.ErrOrStderr())
+}
+
+func judgeAll(ctx context.Context, system *oracle.System, cases []*judge.Case, printer *report.Printer) (*report.Report, error) {
+	outcome := report.New(system.Library, system.Component)
+	printer.Println(outcome.Heading())
+	printer.Progress(fmt.Sprintf("preparing %d scenarios", len(cases)))
+	defer printer.Progress("")
+	return outcome, system.Run(ctx, cases, func(c *judge.Case, run *trace.Trace) bool {
+		result := c.Judge(run, model.Required)
+		outcome.Add(result)
+		printer.Println(result.String())
+		printer.Progress(fmt.Sprintf("%d of %d: %s", len(outcome.Results), len(cases), outcome.Summary()))
+		return true
+	})
+}
+
+func writeReport(command *cobra.Command, name string, write func(io.Writer) error) error {
+	switch name {
+	case "":
+		return nil
+	case "-":
+		return write(command.OutOrStdout())
+	}
+	file, err := os.Create(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(file), file.Close())
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gompio/gompio/internal/oracle"
+	"github.com/gompio/gompio/internal/oracle/generate"
+	"github.com/gompio/gompio/internal/oracle/judge"
+	"github.com/gompio/gompio/internal/oracle/model"
+	"github.com/gompio/gompio/internal/oracle/report"
+	"github.com/gompio/gompio/internal/oracle/scenario"
+)
+
+type fuzzRun struct {
+	system        conformSystem
+	seed          uint64
+	count, shrink uint32
+	save          string
+}
+
+func newFuzzCommand() *cobra.Command {
+	var run fuzzRun
+	command := &cobra.Command{
+		Use:   "fuzz",
+		Short: "Compare a system with the model on generated scenarios, and shrink its failures",
+		Long: `Generates legal scenarios that lean to the edges: the end of the file, holes, append, empty ranks
+and odd bounds. It lists those that fail, then shrinks the first failure of each kind and prints it
+as a scenario file. One seed always gives the same scenarios.`,
+		Example: `  gompio conform fuzz --seed 1 --count 5000
+  gompio conform fuzz --seed 1 --mpicc mpicc --launch 'mpiexec -n {n}' --save findings`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return run.system.with(command, func(ctx context.Context, system *oracle.System) error {
+				return run.fuzz(ctx, system, conformPrinter(command, system, true))
+			})
+		},
+	}
+	run.system.addFlags(command)
+	flags := command.Flags()
+	flags.Uint64Var(&run.seed, "seed", 1, "generate the scenarios of this `number`")
+	flags.Uint32Var(&run.count, "count", 500, "run this `many` scenarios")
+	flags.Uint32Var(&run.shrink, "shrink", 5, "shrink at most this `many` kinds of failure")
+	flags.StringVar(&run.save, "save", "", "also write the shrunk scenarios into this `folder`")
+	return command
+}
+
+func (r *fuzzRun) fuzz(ctx context.Context, system *oracle.System, printer *report.Printer) error {
+	fuzzer := generate.Fuzzer{Run: system.Run, Batch: 500}
+	if system.Native {
+		fuzzer.Binding = model.Conventional
+	}
+	printer.Println(report.New(system.Library, system.Component).Heading())
+	defer printer.Progress("")
+	var firsts []*generate.Failure
+	verdicts, kinds := map[judge.Status]int{}, map[string]bool{}
+	summary := func() string { return fmt.Sprintf("%d passed, %d failed", verdicts[judge.Pass], verdicts[judge.Fail]) }
+	err := fuzzer.Fuzz(ctx, r.seed, int(r.count), func(d *generate.Draft, result judge.Result) {
+		if verdicts[result.Status]++; result.Status == judge.Fail {
+			failure := &generate.Failure{Draft: d, Result: result}
+			printer.Println(fmt.Sprintf("FAIL %s (%s)", d.Name, failure.Kind()))
+			if !kinds[failure.Kind()] && len(firsts) < int(r.shrink) {
+				firsts, kinds[failure.Kind()] = append(firsts, failure), true
+			}
+		}
+		printer.Progress(summary())
+	})
+	for i := 0; err == nil && i < len(firsts); i++ {
+		printer.Progress(fmt.Sprintf("shrinking %d of %d", i+1, len(firsts)))
+		if firsts[i], err = fuzzer.Shrink(ctx, firsts[i]); err == nil && system.Speaks {
+			err = r.show(firsts[i], printer)
+		}
+	}
+	printer.Progress("")
+	printer.Println(summary()) // also when interrupted, since a long run is ended that way
+	if err == nil && verdicts[judge.Fail] > 0 {
+		return conformFailed
+	}
+	return err
+}
+
+func (r *fuzzRun) show(failure *generate.Failure, printer *report.Printer) error {
+	printer.Println("\n" + failure.Text() + "\n" + failure.Result.Explain())
+	if r.save == "" {
+		return nil
+	}
+	if err := os.MkdirAll(r.save, 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(r.save, path.Base(failure.Name)+scenario.Extension), []byte(failure.Text()), 0o666)
+}

@@ -1,0 +1,91 @@
+// Package oracle puts a system under test behind one interface: gompio through its Go API, or
+// any MPI library through C. Its subpackages hold the scenario format, the model and the judge.
+package oracle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/internal/oracle/crun"
+	"github.com/gompio/gompio/internal/oracle/gorun"
+	"github.com/gompio/gompio/internal/oracle/judge"
+	"github.com/gompio/gompio/internal/oracle/trace"
+)
+
+// JobRanks is how many ranks the built-in and the generated scenarios need.
+const JobRanks = 4
+
+// Options choose a system and say how to run it.
+type Options struct {
+	// Compile and Launch name an MPI library. Without them the system is gompio.
+	Compile, Launch string
+	Dir             string
+	Hints           map[string]string
+	HintSeed        uint64
+	Timeout         time.Duration
+}
+
+// A System runs scenarios.
+type System struct {
+	Library, Component string
+	// Native says that this is gompio's Go API, which must also keep to ROMIO's conventions.
+	Native bool
+	// Speaks is true on the one rank of a job that should print.
+	Speaks bool
+	Run    judge.Runner
+}
+
+// With calls body with the chosen system. For gompio it does so on each rank of the launcher's
+// job, or of a job of goroutines, and all ranks see the same traces.
+func With(ctx context.Context, options Options, body func(context.Context, *System) error) error {
+	runner := &gorun.Runner{
+		Dir: func(int) string { return options.Dir }, Hints: options.Hints, HintSeed: options.HintSeed, Timeout: options.Timeout,
+	}
+	if options.Compile != "" {
+		return withMPI(ctx, crun.Config{
+			Compile: options.Compile, Launch: options.Launch, Dir: options.Dir, Timeout: cmp.Or(options.Timeout, 20*time.Second),
+			Hints: func(name string) map[string]string { return runner.HintsFor(name) },
+		}, body)
+	}
+	return comm.Run(ctx, JobRanks, func(ctx context.Context, job *comm.Comm) error {
+		hints, err := runner.Probe(ctx, job)
+		if err != nil {
+			return err
+		}
+		driver, _, _ := strings.Cut(hints["romio_filesystem_type"], ":")
+		return body(ctx, &System{
+			Library:   "gompio " + hints["gompio_version"],
+			Component: fmt.Sprintf("mpiio (%s driver, %s provider, %d ranks)", strings.ToLower(driver), job.Provider(), job.Size()),
+			Native:    true, Speaks: job.Rank() == 0, Run: inJob(runner, job),
+		})
+	})
+}
+
+func inJob(runner *gorun.Runner, job *comm.Comm) judge.Runner {
+	return func(ctx context.Context, cases []*judge.Case, each func(*judge.Case, *trace.Trace) bool) error {
+		for _, c := range cases {
+			run, err := runner.RunInJob(ctx, job, c)
+			if err != nil || !each(c, run) {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func withMPI(ctx context.Context, config crun.Config, body func(context.Context, *System) error) error {
+	runner, err := crun.New(config)
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	identity, err := runner.Identify(ctx)
+	if err != nil {
+		return err
+	}
+	return body(ctx, &System{Library: identity.Library, Component: identity.Component, Speaks: true, Run: runner.Run})
+}
