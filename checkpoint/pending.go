@@ -73,6 +73,9 @@ func (p *Pending) finish(ctx context.Context) {
 		return
 	}
 	_, err := p.request.Wait(ctx)
+	if p.done == nil {
+		err = p.save.agree(ctx, mpiio.ClassOf(err), err) // Over a binding each rank wrote alone.
+	}
 	p.stats, p.err = p.save.end(ctx, err)
 	p.request, p.save.buffer = nil, mpiio.Buffer{} // Let go of the copy.
 }
