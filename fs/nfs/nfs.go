@@ -97,9 +97,9 @@ func prepare(descriptor *posix.File, name string) (driver.Traits, error) {
 		}
 		describeMount(&traits, descriptor)
 	} else {
-		// A local disk would refuse direct transfers that are not aligned.
+		// A local disk would refuse direct transfers that are not aligned. The ID stays unknown:
+		// this may be the server itself, which cannot tell what number its clients are given.
 		diag.Explain("the nfs driver was named for a file that is not on NFS, so it uses the page cache", slog.String("file", name))
-		traits.ID = posix.Identity(descriptor.Stat().Inode, uint64(descriptor.Stat().Birth))
 	}
 	if traits.NoLocksReason == "" {
 		traits.Locking = driver.CostlyLocks
@@ -115,3 +115,9 @@ type file struct {
 }
 
 func (f *file) Traits() driver.Traits { return f.traits }
+
+// ReadAt keeps requests short, because the client pins a whole buffer and asks the server for
+// all of it, however soon the file ends.
+func (f *file) ReadAt(p []byte, offset int64) (int, error) {
+	return f.Handle.ReadAt(p[:min(len(p), window)], offset)
+}

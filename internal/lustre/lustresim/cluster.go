@@ -5,7 +5,7 @@ package lustresim
 
 import (
 	"cmp"
-	"path"
+	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -117,22 +117,22 @@ func (s simulated) Open(name string, options driver.OpenOptions) (driver.File, e
 func (s simulated) Remove(name string) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.names[path.Clean(name)] == nil {
+	if s.names[key(name)] == nil {
 		return syscall.ENOENT
 	}
-	delete(s.names, path.Clean(name))
+	delete(s.names, key(name))
 	return nil
 }
 
 func (s simulated) Rename(oldName, newName string) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	file := s.names[path.Clean(oldName)]
+	file := s.names[key(oldName)]
 	if file == nil {
 		return syscall.ENOENT
 	}
-	delete(s.names, path.Clean(oldName))
-	s.names[path.Clean(newName)] = file
+	delete(s.names, key(oldName))
+	s.names[key(newName)] = file
 	return nil
 }
 
@@ -143,7 +143,7 @@ func (cl *client) Open(name string, access posix.Access, flags int) (lustre.Desc
 	c := cl.cluster
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	file := c.names[path.Clean(name)]
+	file := c.names[key(name)]
 	switch {
 	case c.isDirectory(name):
 		return nil, syscall.EISDIR
@@ -152,7 +152,7 @@ func (cl *client) Open(name string, access posix.Access, flags int) (lustre.Desc
 	case file == nil:
 		c.inodes++
 		file = &inode{number: c.inodes}
-		c.names[path.Clean(name)] = file
+		c.names[key(name)] = file
 	case access.Create && access.Exclusive:
 		return nil, syscall.EEXIST
 	}
@@ -168,9 +168,17 @@ func (cl *client) Open(name string, access posix.Access, flags int) (lustre.Desc
 // isDirectory reports whether a name has files in it.
 func (c *Cluster) isDirectory(name string) bool {
 	for other := range c.names {
-		if name != "" && path.Dir(other) == path.Clean(name) {
+		if name != "" && filepath.Dir(other) == key(name) {
 			return true
 		}
 	}
 	return false
+}
+
+// key spells a name in one way. Like the kernel, it starts from the working directory.
+func key(name string) string {
+	if absolute, err := filepath.Abs(name); err == nil {
+		return absolute
+	}
+	return name
 }
