@@ -1,0 +1,38 @@
+//go:build integration && !mpi
+
+package comm_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func underPeer(t *testing.T, peer string, ranks int, env ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute) // The first use installs the peer.
+	defer cancel()
+	args := append([]string{"run", peer, fmt.Sprint(ranks), roleVariable + "=suite"}, env...)
+	output, err := exec.CommandContext(ctx, "../scripts/peer", append(args, os.Args[0])...).CombinedOutput()
+	return string(output), err
+}
+
+func TestMPICHsLauncherStartsAPureGoProgram(t *testing.T) {
+	output, err := underPeer(t, "mpich", 3)
+	assert.NoError(t, err, output)
+	assert.Equal(t, 3, strings.Count(output, "of 3 passed over shm"), output)
+}
+
+func TestOpenMPIsLauncherIsRefusedWithAdvice(t *testing.T) {
+	for _, env := range [][]string{nil, {"GOMPIO_PROVIDER=shm"}, {"GOMPIO_PROVIDER=local"}} {
+		output, err := underPeer(t, "openmpi", 2, env...)
+		assert.Error(t, err)
+		assert.Contains(t, output, "would run as a job of its own")
+		assert.NotContains(t, output, "passed")
+	}
+}
