@@ -99,7 +99,7 @@ func (f *File) launch(ctx context.Context, r *Request, invalid error) {
 	f.pending.requests = append(f.pending.requests, r)
 	f.mutex.Unlock()
 
-	go func() {
+	f.group.Go(func() {
 		ctx, err := group.Background(ctx), invalid
 		if previous != nil && r.op.call.is(collective) {
 			<-previous.done
@@ -114,7 +114,7 @@ func (f *File) launch(ctx context.Context, r *Request, invalid error) {
 			f.forget(func(other *Request) bool { return other == r })
 		}
 		close(r.done)
-	}()
+	})
 }
 
 // forget drops the requests that match from the pending ones.

@@ -145,6 +145,13 @@ type Progresser interface {
 	Progress(background bool)
 }
 
+// Worker is a Backend that must know when there is background work.
+type Worker interface {
+	// BeginWork is called on the application's thread, and EndWork when that work is over.
+	BeginWork()
+	EndWork()
+}
+
 // Revoker is a Backend that can tell every rank of a failure. Without it a failure stays on the rank
 // that met it, so package group leaves it to the Backend whether to heed a cancelled context.
 type Revoker interface {

@@ -1,0 +1,94 @@
+//go:build integration
+
+package main_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/internal/peertest"
+)
+
+// sameFile runs a client with the host's engine and with gompio, and compares the files that it
+// wrote. Given a folder, client returns settings and a command that write the named file there.
+func (h host) sameFile(t *testing.T, ranks int, name string, client func(folder string) []string) {
+	write := func(settings ...string) (output string, contents []byte) {
+		folder := t.TempDir()
+		output = h.run(t, ranks, slices.Concat(settings, []string{"GOMPIO_STATS=1"}, client(folder))...)
+		contents, err := os.ReadFile(filepath.Join(folder, name))
+		require.NoError(t, err, output)
+		return output, contents
+	}
+	output, want := write()
+	require.NotContains(t, output, "gompio: statistics")
+	require.NotEmpty(t, want)
+	output, got := write(h.preload(t))
+	require.Regexp(t, `gompio: statistics file=\S*`+regexp.QuoteMeta(name)+` .*bytes_written=[1-9]\d{3}`, output, "gompio did the I/O")
+	require.True(t, bytes.Equal(want, got), "the files differ")
+}
+
+func (h host) sameOutput(t *testing.T, ranks int, command ...string) {
+	h.sameFile(t, ranks, "out", func(folder string) []string { return append(command, filepath.Join(folder, "out")) })
+}
+
+// The clients are packaged for MPICH only.
+const mpich host = "mpich"
+
+func TestMpi4py(t *testing.T) {
+	t.Parallel()
+	mpich.sameOutput(t, 3, "python", "testdata/clients/mpi4py_client.py")
+}
+
+func TestH5py(t *testing.T) {
+	t.Parallel()
+	mpich.sameOutput(t, 4, "python", "testdata/clients/h5py_client.py")
+}
+
+func TestH5perf(t *testing.T) {
+	t.Parallel()
+	mpich.sameFile(t, 4, "#pio_tmp_1.mpio", func(folder string) []string {
+		return []string{
+			"HDF5_NOCLEANUP=1", "HDF5_PARAPREFIX=" + folder, "h5perf", "--api=mpiio,phdf5", "--collective", "--interleaved",
+			"--num-bytes=64K", "--block-size=1K", "--min-xfer-size=16K", "--max-xfer-size=16K", "--min-num-processes=4", "--debug=v",
+		}
+	})
+}
+
+func TestPnetCDF(t *testing.T) {
+	t.Parallel()
+	mpich.sameOutput(t, 3, mpich.compile(t, "testdata/clients/pnetcdf_client.c", "-lpnetcdf"))
+}
+
+func (h host) fortran(t *testing.T, flags ...string) {
+	folder := t.TempDir()
+	program := filepath.Join(folder, "program")
+	peertest.Run(t, append([]string{"env", string(h), "mpifort", "-J" + folder, "-o", program, "testdata/clients/fortran_client.F90"}, flags...)...)
+	h.sameOutput(t, 4, program)
+}
+
+func TestFortranInclude(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) { h.fortran(t, "-fallow-argument-mismatch") })
+}
+
+// Debian's gfortran cannot read the modules of the MPICH package, which a later release wrote.
+func TestFortran2008(t *testing.T) {
+	t.Parallel()
+	host("openmpi").fortran(t, "-DF08")
+}
+
+func TestConformance(t *testing.T) {
+	command := filepath.Join(t.TempDir(), "gompio")
+	eachHost(t, func(t *testing.T, h host) {
+		peertest.Run(t, "env", string(h), "go", "build", "-o", command, "../gompio")
+		launch := peertest.Script() + " run " + string(h) + " {n} " + h.preload(t)
+		output := peertest.Run(t, "env", string(h), command, "conform", "--mpicc", "mpicc", "--launch", launch, "--dir", t.TempDir())
+		require.Contains(t, output, "component: gompio")
+		require.Regexp(t, `\d{3} passed, 0 failed`, output)
+	})
+}

@@ -1,0 +1,100 @@
+//go:build mpi
+
+package main
+
+// #include "library.h"
+import "C"
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/gompio/gompio/datatype"
+	"github.com/gompio/gompio/internal/cmpi"
+	"github.com/gompio/gompio/mpiio"
+)
+
+// userDatareps holds the registered names, in lower case.
+var userDatareps sync.Map
+
+func isUserDatarep(name string) bool {
+	_, ok := userDatareps.Load(strings.ToLower(name))
+	return ok
+}
+
+//export gompioRegisterDatarep
+func gompioRegisterDatarep(cName *C.char, registered *C.user_datarep) (code C.int) {
+	defer contain(&code)
+	name, rep := C.GoString(cName), *registered
+	if name == "" || len(name) > C.MPI_MAX_DATAREP_STRING {
+		return codeOf(fmt.Errorf("register_datarep: %w: a name has 1 to %d characters", mpiio.ErrArg, C.MPI_MAX_DATAREP_STRING))
+	}
+	err := mpiio.RegisterDatarep(name, mpiio.Datarep{
+		Read:   conversion(&rep, true),
+		Write:  conversion(&rep, false),
+		Extent: func(basic *datatype.Type) (int64, error) { return fileExtent(&rep, basic) },
+	})
+	if err == nil {
+		userDatareps.Store(strings.ToLower(name), true)
+	}
+	return codeOf(err)
+}
+
+// callUser runs one of the application's functions, which may call MPI, on a thread that may.
+func callUser(what string, function func() C.int) error {
+	var code C.int
+	cmpi.Call(!bool(C.on_application_thread()), func() { code = function() })
+	if code != C.MPI_SUCCESS {
+		return fmt.Errorf("%w: the %s function returned %d", mpiio.ErrConversion, what, code)
+	}
+	return nil
+}
+
+func fileExtent(rep *C.user_datarep, basic *datatype.Type) (int64, error) {
+	handle, ok := hostTypes[basic]
+	if !ok {
+		return 0, fmt.Errorf("%w: the host has no %v", mpiio.ErrType, basic)
+	}
+	var extent C.MPI_Aint
+	err := callUser("extent", func() C.int { return C.call_extent(rep, handle, &extent) })
+	return int64(extent), err
+}
+
+func conversion(rep *C.user_datarep, reading bool) func(context.Context, mpiio.Buffer, []byte, int64, int64) error {
+	if reading && rep.read == nil || !reading && rep.write == nil {
+		return nil
+	}
+	return func(ctx context.Context, memory mpiio.Buffer, file []byte, position, count int64) error {
+		handle := ctx.Value(memoryTypeKey{}).(*memoryType).handle
+		return callUser("conversion", func() C.int {
+			data := (*C.char)(unsafe.Pointer(unsafe.SliceData(file)))
+			return C.call_conversion(rep, C.bool(reading), (*C.char)(memory.Base()), handle, C.MPI_Count(count), data, C.MPI_Offset(position))
+		})
+	}
+}
+
+// A memoryType is a call's own reference to its buffer's type. Conversion functions are given it,
+// perhaps after the application has freed its handle. It is nil when there are none to call.
+type memoryType struct{ handle C.MPI_Datatype }
+
+type memoryTypeKey struct{}
+
+// contextFor returns the context for an access call that must fail if err is not nil.
+func (f *file) contextFor(call *C.access_call, err error) (context.Context, *memoryType) {
+	if err != nil || !f.userDatarep {
+		return failing(err), nil
+	}
+	holder := C.hold_type(call._type)
+	defer C.free_if_derived(holder)
+	t := &memoryType{C.held_type(holder)}
+	return context.WithValue(context.Background(), memoryTypeKey{}, t), t
+}
+
+func (t *memoryType) release() {
+	if t != nil {
+		C.free_if_derived(t.handle)
+	}
+}

@@ -1,0 +1,166 @@
+// What the C and Go halves of libgompio share. C owns handles, statuses and error handlers;
+// Go checks arguments and calls mpiio.
+#ifndef GOMPIO_LIBRARY_H
+#define GOMPIO_LIBRARY_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define PUBLIC __attribute__((visibility("default")))
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+// EXPORT begins the definition of PMPI_name, with MPI_name as its alias.
+#define EXPORT(result, name, ...)                                                   \
+    PUBLIC result MPI_##name(__VA_ARGS__) __attribute__((weak, alias("PMPI_" #name))); \
+    PUBLIC result PMPI_##name(__VA_ARGS__)
+
+#define LARGE_COUNTS (MPI_VERSION >= 4)
+
+#pragma GCC visibility push(hidden)
+
+// The data access calls, each with its shape: whether it takes an offset, and how it finishes.
+#define ACCESS_CALLS_OF(X, verb, buffer)                 \
+    X(verb, buffer, HERE, STATUS)                        \
+    X(verb##_all, buffer, HERE, STATUS)                  \
+    X(verb##_shared, buffer, HERE, STATUS)               \
+    X(verb##_ordered, buffer, HERE, STATUS)              \
+    X(verb##_at, buffer, AT, STATUS)                     \
+    X(verb##_at_all, buffer, AT, STATUS)                 \
+    X(i##verb, buffer, HERE, REQUEST)                    \
+    X(i##verb##_all, buffer, HERE, REQUEST)              \
+    X(i##verb##_shared, buffer, HERE, REQUEST)           \
+    X(i##verb##_at, buffer, AT, REQUEST)                 \
+    X(i##verb##_at_all, buffer, AT, REQUEST)             \
+    X(verb##_all_begin, buffer, HERE, BEGIN)             \
+    X(verb##_ordered_begin, buffer, HERE, BEGIN)         \
+    X(verb##_at_all_begin, buffer, AT, BEGIN)
+#define ACCESS_CALLS(X) ACCESS_CALLS_OF(X, read, void *) ACCESS_CALLS_OF(X, write, const void *)
+
+#define END_CALLS_OF(X, verb, buffer) \
+    X(verb##_all_end, buffer) X(verb##_ordered_end, buffer) X(verb##_at_all_end, buffer)
+#define END_CALLS(X) END_CALLS_OF(X, read, void *) END_CALLS_OF(X, write, const void *)
+
+#define CALL_CONSTANT(name, ...) call_##name,
+enum { ACCESS_CALLS(CALL_CONSTANT) END_CALLS(CALL_CONSTANT) call_kinds };
+
+// The arguments of one data access call, and its byte count.
+typedef struct {
+    int kind;
+    MPI_File handle;
+    uintptr_t file;
+    MPI_Offset offset;
+    void *buffer;
+    MPI_Count count;
+    MPI_Datatype type;
+    uintptr_t decoded; // the Go handle of type, or 0 if it has none yet
+    MPI_Request *request;
+    MPI_Count bytes;
+} access_call;
+
+// handles.c
+typedef struct {
+    int number;       // the Fortran handle; 0 while the slot is free
+    int generation;   // tells a closed handle from the slot's next tenant
+    uintptr_t object; // the Go handle
+    MPI_Errhandler handler;
+} file_slot;
+
+file_slot *reserve_slot(void);
+void release_slot(file_slot *slot);
+MPI_File handle_of(const file_slot *slot);
+file_slot *slot_of(MPI_File handle);
+bool is_foreign(MPI_File handle);
+
+// errors.c
+int error_code(int error_class, const char *message);
+int raise_error(MPI_File handle, int code);
+int refuse(MPI_File handle, int error_class, const char *call, const char *reason);
+int refuse_handle(const char *call);
+void inherit_handler(file_slot *slot);
+void drop_handler(file_slot *slot);
+
+// requests.c
+typedef struct transfer transfer;
+transfer *start_transfer(const access_call *call, bool polled);
+void finish_transfer(transfer *t, MPI_Count bytes, int code, uintptr_t failure);
+void discard_transfer(transfer *t, MPI_Request *request);
+void fill_status(MPI_Status *status, MPI_Count bytes);
+
+// types.c
+typedef struct {
+    MPI_Datatype handle;
+    const char *name;
+} named_type;
+
+typedef struct {
+    int combiner;
+    MPI_Count integers, addresses, counts, types;
+} type_envelope;
+
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+enum { combiner_value_index = MPI_COMBINER_VALUE_INDEX };
+#else
+enum { combiner_value_index = -1 };
+#endif
+
+const named_type *named_types(int *count);
+void create_type_keyval(void);
+void remember_named(MPI_Datatype type, uintptr_t decoded);
+void remember_derived(MPI_Datatype type, uintptr_t decoded);
+uintptr_t recall_type(MPI_Datatype type);
+bool is_null_type(MPI_Datatype type);
+bool is_committed(MPI_Datatype type, MPI_Comm quiet);
+int get_envelope(MPI_Datatype type, type_envelope *envelope);
+int get_contents(MPI_Datatype type, const type_envelope *envelope, int *integers, MPI_Aint *addresses,
+                 MPI_Count *counts, MPI_Datatype *types);
+void free_if_derived(MPI_Datatype type);
+void free_all_derived(MPI_Datatype *types, size_t count);
+MPI_Datatype hold_type(MPI_Datatype type);
+MPI_Datatype held_type(MPI_Datatype holder);
+
+// communicators.c
+bool is_intracommunicator(MPI_Comm comm);
+uintptr_t recall_communicator(MPI_Comm comm);
+void create_communicator_keyval(void);
+void remember_communicator(MPI_Comm comm, uintptr_t object);
+
+// control.c
+bool is_null_info(MPI_Info info);
+bool get_info_entry(MPI_Info info, int index, char *key, char *value);
+enum { displacement_current = MPI_DISPLACEMENT_CURRENT };
+
+// datarep.c
+typedef struct {
+    void *read, *write; // conversion functions, or NULL
+    MPI_Datarep_extent_function *extent;
+    uintptr_t state; // the user's pointer, which need not be an address
+    bool large; // the conversion functions take an MPI_Count
+} user_datarep;
+
+int call_conversion(const user_datarep *rep, bool reading, char *memory, MPI_Datatype type, MPI_Count count,
+                    char *file, MPI_Offset position);
+int call_extent(const user_datarep *rep, MPI_Datatype type, MPI_Aint *extent);
+
+// guest.c
+extern THREAD_LOCAL bool thread_prepared;
+void prepare_thread(void);
+bool on_application_thread(void);
+void *next_symbol(void **cache, const char *name);
+
+// enter precedes every call into Go.
+static inline void enter(void) {
+    if (__builtin_expect(!thread_prepared, 0)) prepare_thread();
+}
+
+// NEXT is the definition of a function that this library hides.
+#define NEXT(name) ({ static void *cache; (__typeof__(&name)) next_symbol(&cache, #name); })
+
+// OPEN_FILE declares slot for the handle fh, or returns MPI_ERR_FILE.
+#define OPEN_FILE(call)             \
+    file_slot *slot = slot_of(fh); \
+    if (!slot) return refuse_handle(call)
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,114 @@
+//go:build integration
+
+package main_test
+
+import (
+	"debug/elf"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/internal/peertest"
+)
+
+func passFolder(t *testing.T, folder string) {
+	sources, err := filepath.Glob(filepath.Join("testdata", folder, "*.c"))
+	require.NoError(t, err)
+	require.NotEmpty(t, sources)
+	eachHost(t, func(t *testing.T, h host) {
+		for _, source := range sources {
+			t.Run(strings.TrimSuffix(filepath.Base(source), ".c"), func(t *testing.T) {
+				t.Parallel()
+				layouts := h.layouts()
+				if ranksOf(t, source) == 1 {
+					layouts = layouts[:1]
+				}
+				h.pass(t, source, layouts...)
+			})
+		}
+	})
+}
+
+func TestCases(t *testing.T)     { passFolder(t, "cases") }
+func TestInterface(t *testing.T) { passFolder(t, "interface") }
+
+func TestCyclesLeakNothing(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) { h.pass(t, "testdata/special/cycles.c", h.layouts()[0]) })
+}
+
+func TestTransferOver4GiB(t *testing.T) {
+	t.Parallel()
+	mpich.pass(t, "testdata/special/huge.c", mpich.layouts()[0])
+}
+
+func TestFullDisk(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) {
+		const source = "testdata/special/full_disk.c"
+		program, folder := h.compile(t, source), t.TempDir()
+		onSmallDisk := []string{"unshare", "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o size=1m small "$0" && exec "$@"`, folder}
+		for _, layout := range h.layouts() {
+			job := h.launcher(ranksOf(t, source), layout, h.preload(t), program, folder)
+			output, err := peertest.Try(t, jobLimit, append(onSmallDisk, job...)...)
+			require.NoError(t, err, output)
+			requireOK(t, output)
+		}
+	})
+}
+
+func TestFatalHandlerEndsTheJob(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) {
+		program := h.compile(t, "testdata/special/fatal.c")
+		output, err := peertest.Try(t, jobLimit, h.launcher(2, h.preload(t), program, t.TempDir())...)
+		require.Error(t, err, output)
+		assert.Regexp(t, `gompio: fatal error: open .*case\.dat`, output)
+	})
+}
+
+// The program checks that MPI_File_get_info has gompio_version.
+func TestLinkedAhead(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) {
+		const source = "testdata/interface/lifetimes.c"
+		folder := filepath.Dir(h.library(t))
+		program := h.compile(t, source, "-L"+folder, "-Wl,-rpath,"+folder, "-lgompio")
+		output := h.run(t, ranksOf(t, source), "GOMPIO_VERBOSE=1", program, t.TempDir())
+		requireOK(t, output)
+		assert.Contains(t, output, "provider=mpi")
+	})
+}
+
+func TestLibraryForAnotherMPISaysSo(t *testing.T) {
+	t.Parallel()
+	for ours, theirs := range map[host]host{"mpich": "openmpi", "openmpi": "mpich"} {
+		program := theirs.compile(t, "testdata/cases/02_append_is_not_o_append.c")
+		output, err := peertest.Try(t, jobLimit, "env", ours.preload(t), program, t.TempDir())
+		require.EqualError(t, err, "exit status 1", output)
+		assert.Contains(t, output, "built for another MPI")
+	}
+}
+
+func fileFunctions(t *testing.T, library string) (names []string) {
+	file, err := elf.Open(library)
+	require.NoError(t, err)
+	defer file.Close()
+	symbols, err := file.DynamicSymbols()
+	require.NoError(t, err)
+	pattern := regexp.MustCompile(`^P?MPIX?_(File_|Register_datarep)`)
+	for _, symbol := range symbols {
+		if symbol.Section != elf.SHN_UNDEF && pattern.MatchString(symbol.Name) {
+			names = append(names, symbol.Name)
+		}
+	}
+	return names
+}
+
+func TestExportsMatchTheHosts(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) {
+		theirs := fileFunctions(t, filepath.Join(h.prefix(t), "lib/libmpi.so"))
+		require.Greater(t, len(theirs), 2*60)
+		assert.ElementsMatch(t, theirs, fileFunctions(t, h.library(t)))
+	})
+}

@@ -1,0 +1,47 @@
+//go:build mpi
+
+// Libgompio is the MPI_File_* interface of C, built on package mpiio. Loaded ahead of an MPI
+// library, it replaces that library's I/O engine under an unmodified program:
+//
+//	CC=$(command -v mpicc) go build -tags mpi -buildmode=c-shared -o libgompio.so ./cmd/libgompio
+//	mpiexec -n 4 env LD_PRELOAD=$PWD/libgompio.so ./app
+//
+// docs/dropin.md is its manual.
+package main
+
+// #cgo CFLAGS: -D_GNU_SOURCE
+// #cgo LDFLAGS: -ldl
+// #include "library.h"
+import "C"
+
+import (
+	"os"
+	"runtime"
+	"runtime/cgo"
+	"sync"
+
+	"github.com/gompio/gompio/internal/cmpi"
+)
+
+func main() {}
+
+// setUp waits for the first call that needs it, since MPI is not running when the library loads.
+var setUp = sync.OnceFunc(func() {
+	// Every rank of a node has its own runtime, so each takes few threads. Two let the application's
+	// thread into Go while a goroutine works, even if the rank is bound to one core.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0), 2), 4))
+	}
+	C.create_type_keyval()
+	C.create_communicator_keyval()
+	rememberNamedTypes()
+	cmpi.AtFinalize(releaseCommunicators)
+})
+
+// handleFor gives C a number by which to name a Go value, until gompioForget.
+func handleFor[T any](value *T) C.uintptr_t { return C.uintptr_t(cgo.NewHandle(value)) }
+
+func valueOf[T any](handle C.uintptr_t) *T { return cgo.Handle(handle).Value().(*T) }
+
+//export gompioForget
+func gompioForget(handle C.uintptr_t) { cgo.Handle(handle).Delete() }

@@ -1,0 +1,99 @@
+//go:build mpi
+
+// Package cmpi is the backend on a C MPI library.
+//
+// It is correct at every thread level. Below MPI_THREAD_MULTIPLE, a call whose context is marked
+// as background is queued, and made by the application's thread: from a hook in the host's
+// progress engine, or from any of gompio's own waits.
+package cmpi
+
+// #cgo CFLAGS: -D_GNU_SOURCE
+// #cgo LDFLAGS: -ldl
+// #include "host.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/gompio/gompio/internal/diag"
+)
+
+var host struct {
+	once     sync.Once
+	err      error
+	multiple bool // the host granted MPI_THREAD_MULTIPLE
+	hooked   bool
+
+	mutex      sync.Mutex
+	finalizers []func()
+}
+
+var errFinalized = errors.New("MPI has been finalized, and cannot start again in this process")
+
+func initialized() bool {
+	var flag C.int
+	C.PMPI_Initialized(&flag)
+	return flag != 0
+}
+
+func finalized() bool {
+	var flag C.int
+	C.PMPI_Finalized(&flag)
+	return flag != 0
+}
+
+// meetHost learns the thread level and, where that is needed, hooks into the progress engine.
+func meetHost() error {
+	host.once.Do(func() {
+		var level C.int
+		if host.err = check("MPI_Query_thread", C.PMPI_Query_thread(&level)); host.err != nil {
+			return
+		}
+		host.multiple = level == C.MPI_THREAD_MULTIPLE
+		if initialized() { // a program of MPI sessions has no MPI_COMM_SELF to watch
+			host.err = check("MPI_Comm_set_attr", C.cmpi_watch_finalize())
+		}
+		host.hooked = !host.multiple && bool(C.cmpi_has_hook())
+		diag.Explain("host MPI", slog.Bool("thread_multiple", host.multiple), slog.Bool("progress_hook", host.hooked))
+	})
+	return host.err
+}
+
+// NeedsPolling reports whether background calls advance only inside gompio: the host is below
+// MPI_THREAD_MULTIPLE, and has no progress hook.
+func NeedsPolling() bool { return !host.multiple && !host.hooked }
+
+// Poll makes the queued calls that are due. Only the application's thread may call it.
+func Poll() { drain() }
+
+// AtFinalize has f called at the start of MPI_Finalize, while MPI still works.
+func AtFinalize(f func()) {
+	host.mutex.Lock()
+	defer host.mutex.Unlock()
+	host.finalizers = append(host.finalizers, f)
+}
+
+//export gompioFinalizing
+func gompioFinalizing() {
+	host.mutex.Lock()
+	finalizers := slices.Clone(host.finalizers)
+	host.mutex.Unlock()
+	for _, f := range finalizers {
+		f()
+	}
+}
+
+// check turns the result of an MPI call into an error.
+func check(call string, code C.int) error {
+	if code == C.MPI_SUCCESS {
+		return nil
+	}
+	var text [C.MPI_MAX_ERROR_STRING]C.char
+	var length C.int
+	C.PMPI_Error_string(code, &text[0], &length)
+	return fmt.Errorf("%s: %s", call, C.GoStringN(&text[0], length))
+}

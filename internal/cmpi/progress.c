@@ -1,0 +1,80 @@
+//go:build mpi
+
+// A hook in the host's progress engine. It runs gompio's queued MPI calls on the application's
+// thread, inside whichever MPI call the application is waiting in.
+#include <dlfcn.h>
+#include <sched.h>
+
+#include "_cgo_export.h"
+
+// Go keeps these: calls in the queue, and transfers under way in goroutines.
+int32_t cmpi_queued, cmpi_busy;
+
+static bool armed;
+
+static void run_hook(void) {
+    if (__atomic_load_n(&cmpi_queued, __ATOMIC_ACQUIRE)) gompioDrain();
+    // The host spins while it waits, perhaps on the only core that the goroutines have.
+    if (__atomic_load_n(&cmpi_busy, __ATOMIC_RELAXED)) sched_yield();
+}
+
+#ifdef OPEN_MPI
+
+static int on_progress(void) {
+    run_hook();
+    return 0;
+}
+
+// The hook belongs to libopen-pal, which mpicc does not link by name.
+static int (*register_hook)(int (*)(void));
+
+bool cmpi_has_hook(void) { return (register_hook = dlsym(RTLD_DEFAULT, "opal_progress_register")); }
+
+// The hook stays, since it cannot be removed from within itself, and costs two loads.
+void cmpi_arm_hook(void) {
+    if (!armed) armed = register_hook(on_progress) == 0;
+}
+
+#elif defined MPIX_STREAM_NULL
+
+enum { KEEP_POLLING, STOP_POLLING };
+
+// The hook ends with the work, because MPI_Finalize waits for it.
+static int on_progress(void *thing) {
+    (void) thing;
+    run_hook();
+    armed = __atomic_load_n(&cmpi_busy, __ATOMIC_ACQUIRE) > 0;
+    return armed ? KEEP_POLLING : STOP_POLLING;
+}
+
+// Older releases lack the hook.
+static int (*start_hook)(int (*)(void *), void *, MPIX_Stream);
+
+bool cmpi_has_hook(void) { return (start_hook = dlsym(RTLD_DEFAULT, "PMPIX_Async_start")); }
+
+void cmpi_arm_hook(void) {
+    if (!armed) armed = start_hook(on_progress, NULL, MPIX_STREAM_NULL) == MPI_SUCCESS;
+}
+
+#else
+
+bool cmpi_has_hook(void) { return false; }
+void cmpi_arm_hook(void) {}
+
+#endif
+
+static int on_finalize(MPI_Comm comm, int key, void *value, void *state) {
+    (void) comm, (void) key, (void) value, (void) state;
+    gompioFinalizing();
+    return MPI_SUCCESS;
+}
+
+// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
+int cmpi_watch_finalize(void) {
+    int key, code = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL);
+    if (code == MPI_SUCCESS) code = PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    return code ? code : PMPI_Comm_free_keyval(&key);
+}
+
+// cmpi_poke turns the host's progress engine once, by looking for a message that nobody sends.
+void cmpi_poke(MPI_Comm comm) { PMPI_Iprobe(0, 0, comm, &(int){0}, MPI_STATUS_IGNORE); }
