@@ -50,7 +50,7 @@ func (e *Engine) Pays(write bool, all *access.Summary) (bool, string) {
 	switch {
 	case all.Ranks < 2:
 		return false, "only one rank has data"
-	case e.stripe > 0 && interleaved:
+	case e.geometry.Stripe > 0 && interleaved:
 		return true, "ranks interleave on a striped file"
 	case (span-all.Bytes)/max(all.Pieces, 1) > e.requestBytes && span/2 > all.Bytes:
 		return false, "the pieces lie too far apart to merge"
@@ -69,7 +69,7 @@ func (e *Engine) Pays(write bool, all *access.Summary) (bool, string) {
 func (e *Engine) largePiece(write bool) int64 {
 	switch {
 	case !e.cached:
-		return max(e.window, e.requestBytes)
+		return max(e.Window(), e.requestBytes)
 	case write:
 		return cachedWritePiece
 	}

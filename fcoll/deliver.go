@@ -15,7 +15,7 @@ const batchWindows = 4
 // that has yet to talk is always in the current batch of both.
 func (c *call) deliver(ctx context.Context, s *step, out, in []piece) error {
 	for len(out)+len(in) > 0 {
-		sends, receives, size := nextBatch(out, in, batchWindows*c.domains.window)
+		sends, receives, size := nextBatch(out, in, batchWindows*c.engine.Window())
 		if err := c.deliverBatch(ctx, s, out[:sends], in[:receives], size); err != nil {
 			return err
 		}

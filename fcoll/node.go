@@ -14,6 +14,8 @@ const depth = 3
 
 const pageSize = 4096
 
+func wholePages(size int64) int64 { return (size + pageSize - 1) &^ (pageSize - 1) }
+
 // node is the memory that the ranks of one node share, as one of them sees it.
 type node struct {
 	region *group.Region // nil for private windows
@@ -53,9 +55,9 @@ type slotHeader struct {
 	_    [16]byte
 }
 
-func (n *node) build(ctx context.Context, g *group.Group, aggregators []int, shape geometry) error {
+func (n *node) build(ctx context.Context, g *group.Group, aggregators []int, window int64, private bool) error {
 	*n = node{self: g.Rank(), slots: make([][depth]slot, len(aggregators))}
-	if !shape.private {
+	if !private {
 		n.nodes = g.Nodes()
 	}
 	for rank := range g.Size() {
@@ -69,9 +71,9 @@ func (n *node) build(ctx context.Context, g *group.Group, aggregators []int, sha
 		}
 	}
 	// The bitmap follows the header, so that a small access touches few cache lines.
-	headerSize, words := int64(unsafe.Sizeof(slotHeader{})), ceilDiv(shape.window, 64)
-	dataAt := roundUp(headerSize+8*words, pageSize)
-	slotSize := dataAt + roundUp(shape.window, pageSize)
+	headerSize, words := int64(unsafe.Sizeof(slotHeader{})), (window+63)/64
+	dataAt := wholePages(headerSize + 8*words)
+	slotSize := dataAt + wholePages(window)
 	memory, err := n.allocate(ctx, g, pageSize+int64(n.aggregators)*depth*slotSize)
 	if err != nil {
 		return err
@@ -83,7 +85,7 @@ func (n *node) build(ctx context.Context, g *group.Group, aggregators []int, sha
 			n.slots[i][j] = slot{
 				slotHeader: (*slotHeader)(unsafe.Pointer(&memory[0])),
 				covered:    unsafe.Slice((*uint64)(unsafe.Pointer(&memory[headerSize])), words),
-				data:       memory[dataAt : dataAt+shape.window],
+				data:       memory[dataAt : dataAt+window],
 			}
 			memory = memory[slotSize:]
 		}

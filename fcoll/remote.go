@@ -77,7 +77,7 @@ func (c *call) offerRemote(ctx context.Context, s *step) error {
 		r.due[rank] = int64(binary.LittleEndian.Uint64(notice))
 		if size := binary.LittleEndian.Uint64(notice[8:]); size <= inlineLayout {
 			layouts[i] = notice[noticeLayout:][:size]
-		} else if size/noticeSize <= uint64(c.domains.window) {
+		} else if size/noticeSize <= uint64(c.engine.Window()) {
 			layouts[i] = make([]byte, size)
 			r.receives = append(r.receives, group.Message{Peer: rank, Data: layouts[i]})
 		} else {
@@ -114,7 +114,7 @@ func (c *call) queueNotices(s *step) (spilled []group.Message) {
 		if !hasPiece && (s.round != r.first || c.engine.node.has(rank)) {
 			continue
 		}
-		notice := r.outbox[aggregator*noticeSize:][:noticeSize:noticeSize]
+		notice := r.outbox[aggregator*noticeSize : (aggregator+1)*noticeSize : (aggregator+1)*noticeSize]
 		var encoded []byte
 		if hasPiece {
 			t := &pieces[0].transfer
@@ -155,10 +155,10 @@ func (c *call) host(s *step, rank int, encoded []byte) error {
 		return err
 	}
 	n := stream.Tile.Size()
-	if n == 0 || n > c.domains.window {
+	if n == 0 || n > c.engine.Window() {
 		return fmt.Errorf("a piece of %d bytes", n)
 	}
-	if lo, hi, ok := stream.Span(0, n); !ok || lo < 0 || hi > c.domains.window {
+	if lo, hi, ok := stream.Span(0, n); !ok || lo < 0 || hi > c.engine.Window() {
 		return errors.New("a piece outside its window")
 	}
 	s.hosted = append(s.hosted, piece{rank, access.Transfer{

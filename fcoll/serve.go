@@ -23,7 +23,7 @@ func (c *call) serve(ctx context.Context, s *step) error {
 		return err
 	}
 	slot := c.slot(e.mine, s)
-	start, _ := c.domains.bounds(e.mine, s.round)
+	start, _ := c.domains.Bounds(e.mine, s.round)
 	if !c.overlap {
 		c.access(ctx, slot, start, gates)
 		return nil

@@ -2,11 +2,15 @@ package fcoll
 
 import (
 	"context"
-	"math/bits"
+	"math"
 
 	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/internal/access"
+	"github.com/gompio/gompio/internal/domain"
 )
+
+// never is a round or an offset that does not come.
+const never = math.MaxInt64
 
 // sparseRatio is how many rounds an access may take for each that its bytes could fill,
 // before the ranks spend a reduction per round on skipping the empty ones.
@@ -27,7 +31,7 @@ type call struct {
 	file     *fbtl.File
 	counters *access.Counters
 	transfer access.Transfer
-	domains  domains
+	domains  domain.Domains
 	grain    int
 	// readTo is where this rank's data ends. stored is this rank's work as an aggregator.
 	readTo int64
@@ -60,16 +64,16 @@ func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, a
 	c := &e.call
 	c.engine, c.file, c.counters, c.transfer = e, file, counters, *t
 	c.readTo, c.stored = never, Result{Reached: never}
-	c.domains = e.domainsFor(all.Lo, all.Hi)
-	c.grain = min(all.Grain, bits.TrailingZeros64(uint64(c.domains.base|c.domains.unit|c.domains.window)))
-	first, end := c.domains.rounds(all.Lo)
+	c.domains = e.geometry.Split(all.Lo, all.Hi, len(e.aggregators))
+	c.grain = min(all.Grain, c.domains.Grain())
+	first, end := c.domains.Rounds()
 	c.start(first)
 	c.overlap = end-first > 1 && (!e.cached || c.remote.any)
 	if t.Write && e.mine == 0 && all.Bytes >= all.Hi-all.Lo {
 		file.Reserve(all.Lo, all.Hi-all.Lo)
 	}
 
-	sparse := (end-first-2)/sparseRatio > all.Bytes/(c.domains.window*c.domains.aggregators)
+	sparse := (end-first-2)/sparseRatio > all.Bytes/(e.Window()*int64(c.domains.Count()))
 	err := c.pipeline(ctx, first, end, sparse)
 	c.join()
 	c.forget()
@@ -85,7 +89,7 @@ func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, a
 
 func (c *call) start(first int64) {
 	c.cursors = c.cursors[:0]
-	for aggregator := range int(c.domains.aggregators) {
+	for aggregator := range c.domains.Count() {
 		c.cursors = append(c.cursors, c.seek(aggregator, first))
 	}
 	c.remote.start(c.engine, first, c.aggregates())
@@ -108,7 +112,7 @@ func (s *step) reset() {
 
 // aggregates reports whether this rank has a file domain in this call.
 func (c *call) aggregates() bool {
-	return c.engine.mine >= 0 && int64(c.engine.mine) < c.domains.aggregators
+	return c.engine.mine >= 0 && c.engine.mine < c.domains.Count()
 }
 
 // pipeline offers one round, serves the one before, and takes the one before that.
@@ -157,7 +161,7 @@ func (c *call) roundAfter(ctx context.Context, round int64, sparse bool) (int64,
 func (c *call) seek(aggregator int, round int64) cursor {
 	t := &c.transfer
 	for {
-		lo, hi := c.domains.bounds(aggregator, round)
+		lo, hi := c.domains.Bounds(aggregator, round)
 		done := t.Before(lo)
 		if done == t.Length {
 			return cursor{round: never}
@@ -166,7 +170,7 @@ func (c *call) seek(aggregator int, round int64) cursor {
 		if offset < hi {
 			return cursor{round, done, t.Before(hi) - done}
 		}
-		round = c.domains.roundAt(aggregator, offset)
+		round = c.domains.RoundAt(aggregator, offset)
 	}
 }
 
@@ -209,7 +213,7 @@ func (c *call) offer(ctx context.Context, round int64) (*step, error) {
 }
 
 func (c *call) pieceAt(aggregator int, at cursor) access.Transfer {
-	lo, _ := c.domains.bounds(aggregator, at.round)
+	lo, _ := c.domains.Bounds(aggregator, at.round)
 	t := c.transfer
 	t.File = access.Rebase(t.File, lo)
 	t.FilePos, t.MemoryPos, t.Length = t.FilePos+at.done, t.MemoryPos+at.done, at.length
