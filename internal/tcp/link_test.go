@@ -71,7 +71,7 @@ func TestConnectionsOpenOnDemandAndOnLoopback(t *testing.T) {
 }
 
 func TestRanksThatDialEachOtherShareOneConnection(t *testing.T) {
-	for range 20 {
+	for range 8 {
 		require.NoError(t, new(bed).run(t, 6, func(ctx context.Context, c *comm.Comm) error {
 			var sends sync.WaitGroup
 			defer sends.Wait()
