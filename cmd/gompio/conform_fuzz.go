@@ -53,7 +53,7 @@ as a scenario file. One seed always gives the same scenarios.`,
 func (r *fuzzRun) fuzz(ctx context.Context, system *oracle.System, printer *report.Printer) error {
 	fuzzer := generate.Fuzzer{Run: system.Run, Batch: 500}
 	if system.Native {
-		fuzzer.Binding = model.Conventional
+		fuzzer.Binding, fuzzer.Batch = model.Conventional, 1
 	}
 	printer.Println(report.New(system.Library, system.Component).Heading())
 	defer printer.Progress("")

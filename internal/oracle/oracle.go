@@ -39,8 +39,8 @@ type System struct {
 	Run    judge.Runner
 }
 
-// With calls body with the chosen system. For gompio it does so on each rank of the launcher's
-// job, or of a job of goroutines, and all ranks see the same traces.
+// With calls body with the chosen system. For gompio in a launcher's job it does so on each
+// rank, and all see the same traces.
 func With(ctx context.Context, options Options, body func(context.Context, *System) error) error {
 	runner := &gorun.Runner{
 		Dir: func(int) string { return options.Dir }, Hints: options.Hints, HintSeed: options.HintSeed, Timeout: options.Timeout,
@@ -56,19 +56,26 @@ func With(ctx context.Context, options Options, body func(context.Context, *Syst
 		if err != nil {
 			return err
 		}
+		run := func(ctx context.Context, c *judge.Case) (*trace.Trace, error) { return runner.RunInJob(ctx, job, c) }
+		if job.Provider() == "local" { // one goroutine does the bookkeeping, and starts ranks as it needs them
+			if job.Rank() > 0 {
+				return nil
+			}
+			run = func(ctx context.Context, c *judge.Case) (*trace.Trace, error) { return runner.Run(ctx, gorun.Goroutines, c) }
+		}
 		driver, _, _ := strings.Cut(hints["romio_filesystem_type"], ":")
 		return body(ctx, &System{
 			Library:   "gompio " + hints["gompio_version"],
-			Component: fmt.Sprintf("mpiio (%s driver, %s provider, %d ranks)", strings.ToLower(driver), job.Provider(), job.Size()),
-			Native:    true, Speaks: job.Rank() == 0, Run: inJob(runner, job),
+			Component: fmt.Sprintf("mpiio (%s driver, %s provider)", strings.ToLower(driver), job.Provider()),
+			Native:    true, Speaks: job.Rank() == 0, Run: oneByOne(run),
 		})
 	})
 }
 
-func inJob(runner *gorun.Runner, job *comm.Comm) judge.Runner {
+func oneByOne(play func(context.Context, *judge.Case) (*trace.Trace, error)) judge.Runner {
 	return func(ctx context.Context, cases []*judge.Case, each func(*judge.Case, *trace.Trace) bool) error {
 		for _, c := range cases {
-			run, err := runner.RunInJob(ctx, job, c)
+			run, err := play(ctx, c)
 			if err != nil || !each(c, run) {
 				return err
 			}

@@ -25,7 +25,10 @@ const (
 
 // yielding asks ranks that wait to give up the processor, since they may outnumber the cores.
 // The user's environment overrides it.
-var yielding = []string{"OMPI_MCA_mpi_yield_when_idle=1", "MPIR_CVAR_CH4_PROGRESS_THROTTLE=1", "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT=16"}
+var yielding = []string{
+	"OMPI_MCA_mpi_yield_when_idle=1", "OMPI_MCA_threads_pthreads_yield_strategy=nanosleep",
+	"MPIR_CVAR_CH4_PROGRESS_THROTTLE=1", "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT=16",
+}
 
 // A job is one launch. Each rank appends to a trace file, which the job follows.
 type job struct {

@@ -136,7 +136,7 @@ func (g *generator) open(exists bool) {
 			" ind_rd_buffer_size=24 ind_wr_buffer_size=24")
 	}
 	g.say("open %s%s", g.mode, extras)
-	if g.percent(8) {
+	if g.percent(8) && !strings.Contains(extras, "cb_write=enable") { // a library may warn that it cannot have both
 		g.say("set_atomicity 1")
 	}
 }

@@ -88,7 +88,9 @@ func (c call) mayAccess(h *handle, p *pointer, asked int64) error {
 		errs[0] = h.view.reaches(p.at + asked)
 	}
 	shared := c.op.Access.Pointer == scenario.Shared
-	if !shared || !c.op.Access.Collective || h.self || c.rank == 0 { // one ordered call's offsets come from its counts
+	inOrdered := shared && c.op.Access.Collective && !h.self && c.rank > 0 // its offset comes from the counts
+	readsNothing := p.level != Required && !c.op.Access.Write && h.view.offset(p.least*h.view.etype.Size) >= c.file.size
+	if !inOrdered && !readsNothing {
 		errs[1] = p.usable()
 	}
 	if shared {

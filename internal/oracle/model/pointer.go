@@ -12,6 +12,7 @@ type pointer struct {
 	at    int64
 	level Level
 	rule  string
+	least int64 // when the level is not Required: the least that any library may have
 }
 
 func (p *pointer) report() Expectation {
@@ -70,20 +71,26 @@ func (c call) seekOrigin(v *view, p *pointer, shared bool) (pointer, error) {
 
 // advance moves a pointer past an access of which only got etypes were there.
 func (c call) advance(h *handle, p *pointer, asked, got int64) {
-	p.at += asked
+	if p.at += asked; p.level != Required { // it was past the end already
+		if c.op.Access.Pointer != scenario.Shared {
+			p.level = Unspecified
+		}
+		return
+	}
 	if asked > 0 {
 		p.rule = "an access moves the pointer that it uses, and no other, past the etypes that it asks for"
 	}
 	if got == asked {
 		return
 	}
+	p.least = p.at - asked + got
 	access, memory, filetype := c.op.Access, c.op.Type.Map, h.view.filetype
 	p.rule = "the standard does not settle where a read that meets the end of the file leaves the pointer"
 	switch {
 	case access.Pointer == scenario.Shared || access.Timing == scenario.Nonblocking:
 		p.level = Conventional
 	case !access.Collective && h.view.etype.Size == 1 && filetype.Size == filetype.Extent() && memory.Size == memory.Extent():
-		p.at, p.level = p.at-asked+got, Conventional
+		p.at, p.level = p.least, Conventional
 	default: // ROMIO itself has more than one answer
 		p.level = Unspecified
 	}
