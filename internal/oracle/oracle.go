@@ -61,7 +61,9 @@ func With(ctx context.Context, options Options, body func(context.Context, *Syst
 			if job.Rank() > 0 {
 				return nil
 			}
-			run = func(ctx context.Context, c *judge.Case) (*trace.Trace, error) { return runner.Run(ctx, gorun.Goroutines, c) }
+			run = func(ctx context.Context, c *judge.Case) (*trace.Trace, error) {
+				return runner.Run(ctx, gorun.Goroutines, c)
+			}
 		}
 		driver, _, _ := strings.Cut(hints["romio_filesystem_type"], ":")
 		return body(ctx, &System{

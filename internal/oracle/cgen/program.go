@@ -94,12 +94,8 @@ func Repro(c *judge.Case) string {
 	return p.render("repro")
 }
 
-// comment makes prose safe inside a C comment.
-func comment(text string) string {
-	return strings.NewReplacer("*/", "* /", "/*", "/ *", "??", "? ?", "\\", "/").Replace(strings.Map(func(r rune) rune {
-		return max(r, ' ')
-	}, strings.ReplaceAll(text, "*", " * ")))
-}
+// comment makes prose safe inside a C comment, where blanks part what could end it or join lines.
+var comment = strings.NewReplacer("*", " * ", "?", "? ", "\\", "\\.", "\x00", " ").Replace
 
 func checked(call code, predicted model.Expectation, binding bool) (statements []string) {
 	class := predicted["error"]

@@ -69,7 +69,8 @@ func (p *parser) parse(r io.Reader) error {
 	return nil
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// tidy undoes what editors and web pages do to line ends and blanks.
+var tidy = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
 func (p *parser) read(r io.Reader) (lines []line, _ error) {
 	content, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
@@ -79,7 +80,7 @@ func (p *parser) read(r io.Reader) (lines []line, _ error) {
 	if len(content) > MaxFileBytes {
 		return nil, fmt.Errorf("the file is larger than %d bytes", MaxFileBytes)
 	}
-	for i, text := range strings.Split(lineEnds.Replace(string(content)), "\n") {
+	for i, text := range strings.Split(tidy.Replace(string(content)), "\n") {
 		if p.number = i + 1; len(text) > MaxLineBytes {
 			return nil, fmt.Errorf("the line is longer than %d bytes", MaxLineBytes)
 		}

@@ -57,6 +57,9 @@ func Load(folders []Folder, patterns, skip []string) ([]*judge.Case, error) {
 			return nil, fmt.Errorf("no scenario matches %q", pattern)
 		}
 	}
+	if len(cases) == 0 {
+		return nil, errors.New("every scenario is excluded")
+	}
 	return cases, nil
 }
 
