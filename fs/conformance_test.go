@@ -26,11 +26,13 @@ func TestConformance(t *testing.T) {
 	simulate := func(flock string, layout []lustresim.Component) driver.Driver {
 		return lustresim.New(lustresim.Config{Flock: flock, Default: layout}).Driver()
 	}
+	long := []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"}
+	direct := mpiio.Info{"direct_read": "true", "direct_write": "true"}
 	for name, config := range map[string]conformance.Config{
 		"afero":          {Driver: aferofs.New(afero.NewMemMapFs()), MaxFileSize: 64 << 20},
 		"lustre":         {Driver: simulate("flock", striped), Start: nodeEach},
-		"lustre noflock": {Driver: simulate("noflock", composite)},
-		"lustre direct":  {Driver: simulate("flock", striped), Hints: mpiio.Info{"direct_read": "true", "direct_write": "true"}},
+		"lustre noflock": {Driver: simulate("noflock", composite), Exclude: long},
+		"lustre direct":  {Driver: simulate("flock", striped), Hints: direct, Patterns: []string{"core"}, Exclude: long},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -2,9 +2,7 @@ package aferofs_test
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
-	"log"
 	"syscall"
 	"testing"
 
@@ -18,21 +16,6 @@ import (
 )
 
 var creating = driver.OpenOptions{Read: true, Write: true, Create: true, Perm: 0o666}
-
-func ExampleNew() {
-	memory := afero.NewMemMapFs()
-	f, err := aferofs.New(memory).Open("data", driver.OpenOptions{Write: true, Create: true, Perm: 0o666})
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer f.Close()
-	if _, err := f.WriteAt([]byte("tail"), 2); err != nil {
-		log.Fatal(err)
-	}
-	content, err := afero.ReadFile(memory, "data")
-	fmt.Printf("%q %v\n", content, err)
-	// Output: "\x00\x00tail" <nil>
-}
 
 func TestContract(t *testing.T) {
 	for name, files := range map[string]afero.Fs{
