@@ -1,0 +1,3 @@
+package mpiio_test
+
+func runHelperRank() {}
