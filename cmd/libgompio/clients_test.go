@@ -65,21 +65,39 @@ func TestPnetCDF(t *testing.T) {
 	mpich.sameOutput(t, 3, mpich.compile(t, "testdata/clients/pnetcdf_client.c", "-lpnetcdf"))
 }
 
-func (h host) fortran(t *testing.T, flags ...string) {
+func TestSessions(t *testing.T) {
+	t.Parallel()
+	mpich.sameOutput(t, 3, mpich.compile(t, "testdata/special/session.c"))
+}
+
+func (h host) compileFortran(t *testing.T, client string, flags ...string) string {
 	folder := t.TempDir()
 	program := filepath.Join(folder, "program")
-	peertest.Run(t, append([]string{"env", string(h), "mpifort", "-J" + folder, "-o", program, "testdata/clients/fortran_client.F90"}, flags...)...)
-	h.sameOutput(t, 4, program)
+	peertest.Run(t, append([]string{"env", string(h), "mpifort", "-J" + folder, "-o", program, "testdata/clients/" + client}, flags...)...)
+	return program
 }
 
 func TestFortranInclude(t *testing.T) {
-	eachHost(t, func(t *testing.T, h host) { h.fortran(t, "-fallow-argument-mismatch") })
+	eachHost(t, func(t *testing.T, h host) {
+		h.sameOutput(t, 4, h.compileFortran(t, "fortran_client.F90", "-fallow-argument-mismatch"))
+	})
 }
 
 // Debian's gfortran cannot read the modules of the MPICH package, which a later release wrote.
 func TestFortran2008(t *testing.T) {
 	t.Parallel()
-	host("openmpi").fortran(t, "-DF08")
+	h := host("openmpi")
+	h.sameOutput(t, 4, h.compileFortran(t, "fortran_client.F90", "-DF08"))
+}
+
+func TestFortranDatarep(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) {
+		name := filepath.Join(t.TempDir(), "out")
+		h.run(t, 1, h.preload(t), h.compileFortran(t, "datarep_client.f90"), name)
+		contents, err := os.ReadFile(name)
+		require.NoError(t, err)
+		require.Equal(t, "ABC", string(contents))
+	})
 }
 
 func TestConformance(t *testing.T) {

@@ -3,6 +3,25 @@
 // User-defined data representations.
 #include "_cgo_export.h"
 
+static THREAD_LOCAL bool from_fortran;
+
+#ifdef MPICH
+// MPICH's Fortran bindings hand their subroutines to the C function as they are. These wrappers
+// note where the call came from.
+#define FORTRAN_NAME(symbol)                                                                                  \
+    PUBLIC void symbol(char *name, void *read, void *write, void *extent, void *state, void *code, size_t n) { \
+        from_fortran = true;                                                                                  \
+        NEXT(symbol)(name, read, write, extent, state, code, n);                                              \
+        from_fortran = false;                                                                                 \
+    }
+FORTRAN_NAME(mpi_register_datarep_)
+FORTRAN_NAME(pmpi_register_datarep_)
+FORTRAN_NAME(mpi_register_datarep_f08_)
+FORTRAN_NAME(pmpir_register_datarep_f08_)
+FORTRAN_NAME(mpi_register_datarep_c_f08_)
+FORTRAN_NAME(pmpir_register_datarep_c_f08_)
+#endif
+
 static int register_datarep(const char *name, user_datarep rep) {
     if (!name || !rep.extent)
         return refuse(MPI_FILE_NULL, MPI_ERR_ARG, "register_datarep", "the name or the extent function is null");
@@ -12,26 +31,37 @@ static int register_datarep(const char *name, user_datarep rep) {
 
 EXPORT(int, Register_datarep, const char *name, MPI_Datarep_conversion_function *read,
        MPI_Datarep_conversion_function *write, MPI_Datarep_extent_function *extent, void *state) {
-    return register_datarep(name, (user_datarep){read, write, extent, (uintptr_t) state, false});
+    return register_datarep(name, (user_datarep){read, write, extent, (uintptr_t) state, false, from_fortran});
 }
 
 #if LARGE_COUNTS
 EXPORT(int, Register_datarep_c, const char *name, MPI_Datarep_conversion_function_c *read,
        MPI_Datarep_conversion_function_c *write, MPI_Datarep_extent_function *extent, void *state) {
-    return register_datarep(name, (user_datarep){read, write, extent, (uintptr_t) state, true});
+    return register_datarep(name, (user_datarep){read, write, extent, (uintptr_t) state, true, from_fortran});
 }
 #endif
 
 int call_conversion(const user_datarep *rep, bool reading, char *memory, MPI_Datatype type, MPI_Count count,
                     char *file, MPI_Offset position) {
     void *function = reading ? rep->read : rep->write, *state = (void *) rep->state;
+    if (count > INT32_MAX && !rep->large) return MPI_ERR_COUNT;
+    if (rep->fortran) {
+        MPI_Fint code = MPI_SUCCESS, number = PMPI_Type_c2f(type), small = count;
+        void (*subroutine)(void *, MPI_Fint *, void *, void *, MPI_Offset *, void *, MPI_Fint *) = function;
+        subroutine(memory, &number, rep->large ? (void *) &count : &small, file, &position, state, &code);
+        return code;
+    }
 #if LARGE_COUNTS
     if (rep->large) return ((MPI_Datarep_conversion_function_c *) function)(memory, type, count, file, position, state);
 #endif
-    if (count > INT32_MAX) return MPI_ERR_COUNT;
     return ((MPI_Datarep_conversion_function *) function)(memory, type, count, file, position, state);
 }
 
 int call_extent(const user_datarep *rep, MPI_Datatype type, MPI_Aint *extent) {
-    return rep->extent(type, extent, (void *) rep->state);
+    void *function = rep->extent, *state = (void *) rep->state;
+    if (!rep->fortran) return rep->extent(type, extent, state);
+    MPI_Fint code = MPI_SUCCESS, number = PMPI_Type_c2f(type);
+    void (*subroutine)(MPI_Fint *, MPI_Aint *, void *, MPI_Fint *) = function;
+    subroutine(&number, extent, state, &code);
+    return code;
 }

@@ -29,8 +29,8 @@ func isUserDatarep(name string) bool {
 func gompioRegisterDatarep(cName *C.char, registered *C.user_datarep) (code C.int) {
 	defer contain(&code)
 	name, rep := C.GoString(cName), *registered
-	if name == "" || len(name) > C.MPI_MAX_DATAREP_STRING {
-		return codeOf(fmt.Errorf("register_datarep: %w: a name has 1 to %d characters", mpiio.ErrArg, C.MPI_MAX_DATAREP_STRING))
+	if name == "" || len(name) >= C.MPI_MAX_DATAREP_STRING {
+		return codeOf(fmt.Errorf("register_datarep: %w: a name has 1 to %d characters", mpiio.ErrArg, C.MPI_MAX_DATAREP_STRING-1))
 	}
 	err := mpiio.RegisterDatarep(name, mpiio.Datarep{
 		Read:   conversion(&rep, true),

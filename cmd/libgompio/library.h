@@ -137,6 +137,7 @@ typedef struct {
     MPI_Datarep_extent_function *extent;
     uintptr_t state; // the user's pointer, which need not be an address
     bool large; // the conversion functions take an MPI_Count
+    bool fortran; // the functions are Fortran subroutines
 } user_datarep;
 
 int call_conversion(const user_datarep *rep, bool reading, char *memory, MPI_Datatype type, MPI_Count count,

@@ -11,6 +11,7 @@ package main
 
 // #cgo CFLAGS: -D_GNU_SOURCE
 // #cgo LDFLAGS: -ldl
+// #include <unistd.h>
 // #include "library.h"
 import "C"
 
@@ -18,7 +19,9 @@ import (
 	"os"
 	"runtime"
 	"runtime/cgo"
+	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/gompio/gompio/internal/cmpi"
 )
@@ -32,11 +35,22 @@ var setUp = sync.OnceFunc(func() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0), 2), 4))
 	}
+	refreshSettings()
 	C.create_type_keyval()
 	C.create_communicator_keyval()
 	rememberNamedTypes()
 	cmpi.AtFinalize(releaseCommunicators)
 })
+
+// refreshSettings catches up with what the program has set since Go copied the environment, at load.
+func refreshSettings() {
+	for entry := C.environ; entry != nil && *entry != nil; entry = (**C.char)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
+		name, value, _ := strings.Cut(C.GoString(*entry), "=")
+		if (strings.HasPrefix(name, "GOMPIO_") || name == "ROMIO_HINTS") && os.Getenv(name) != value {
+			_ = os.Setenv(name, value) // The name is valid, since it is set already.
+		}
+	}
+}
 
 // handleFor gives C a number by which to name a Go value, until gompioForget.
 func handleFor[T any](value *T) C.uintptr_t { return C.uintptr_t(cgo.NewHandle(value)) }

@@ -21,13 +21,18 @@ struct transfer {
 typedef struct {
     MPI_File file;
     int code;
+    int mark; // the tag in the statuses of all that failed
 } watch;
 
 static THREAD_LOCAL watch *watching;
 
-// The source and tag of an I/O status are undefined, so they can say which transfer failed.
-// No message has a negative tag like this one.
-enum { FAILED_TAG = -0x676f6d70 };
+// The source and tag of an I/O status are undefined, so they can say which transfer failed. No
+// message has a negative tag, and each call gets a new one, since hosts leave old tags in the
+// statuses of collectives.
+static int new_mark(void) {
+    static unsigned marks;
+    return -1000 - (int) (__atomic_fetch_add(&marks, 1, __ATOMIC_RELAXED) % (1 << 30));
+}
 
 void fill_status(MPI_Status *status, MPI_Count bytes) {
     if (!status || status == MPI_STATUS_IGNORE) return;
@@ -38,11 +43,12 @@ void fill_status(MPI_Status *status, MPI_Count bytes) {
 static int query_transfer(void *state, MPI_Status *status) {
     transfer *t = state;
     fill_status(status, t->bytes);
-    status->MPI_SOURCE = t->code ? t->code : MPI_UNDEFINED;
-    status->MPI_TAG = t->code ? FAILED_TAG : MPI_UNDEFINED;
+    status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
     status->MPI_ERROR = MPI_SUCCESS;
     if (t->code && watching) {
-        if (!watching->code) *watching = (watch){t->file, t->code};
+        if (!watching->code) *watching = (watch){t->file, t->code, new_mark()};
+        status->MPI_SOURCE = t->code;
+        status->MPI_TAG = watching->mark;
         t->reported = true;
     }
     return MPI_SUCCESS;
@@ -128,7 +134,7 @@ static int report_one(watch failed, int code, MPI_Status *status) {
 static int report_many(watch failed, int code, MPI_Status *statuses, int count) {
     for (int i = 0; statuses != MPI_STATUSES_IGNORE && i < count; i++) {
         MPI_Status *status = &statuses[i];
-        if (status->MPI_TAG == FAILED_TAG) {
+        if (status->MPI_TAG == failed.mark) {
             status->MPI_ERROR = status->MPI_SOURCE;
             status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
         } else if (code == MPI_SUCCESS) {

@@ -59,9 +59,37 @@ func TestProvider(t *testing.T) {
 				require.Error(t, err, output)
 				assert.Contains(t, output, "rank 1 gives up")
 			})
+			if host == "openmpi" {
+				t.Run("ranks in separate containers", func(t *testing.T) {
+					output := job.passes(t, "handles", "mpi", "GOMPIO_VERBOSE=1", "OMPI_MCA_smsc=^cma", "unshare", "--map-root-user")
+					assert.Contains(t, output, "sharing memory through the host's windows")
+				})
+			}
 			if host == "mpich" {
 				t.Run("world on two nodes", func(t *testing.T) { job.passes(t, "world", "mpi", twoNodes) })
 				t.Run("handles on two nodes", func(t *testing.T) { job.passes(t, "handles", "mpi", twoNodes) })
+			}
+		})
+	}
+}
+
+func TestCheckpointMatchesOneProcess(t *testing.T) {
+	alone := filepath.Join(t.TempDir(), "alone.npy")
+	output, err := peertest.Try(t, 5*time.Minute, "go", "-C", peertest.Root(), "run", "./examples/checkpoint", alone)
+	require.NoError(t, err, output)
+	want, err := os.ReadFile(alone)
+	require.NoError(t, err)
+	for host := range strings.SplitSeq(*hosts, ",") {
+		t.Run(host, func(t *testing.T) {
+			example := build(t, host, "./examples/checkpoint")
+			for _, layout := range []string{"MPIR_CVAR_NUM_CLIQUES=1", twoNodes} {
+				name := filepath.Join(t.TempDir(), "job.npy")
+				output, err := example.try(t, []string{layout, "GOMPIO_VERBOSE=1"}, name)
+				require.NoError(t, err, output)
+				assert.Regexp(t, `provider=mpi .* ranks=4`, output)
+				got, err := os.ReadFile(name)
+				require.NoError(t, err)
+				assert.True(t, bytes.Equal(want, got), "the files differ")
 			}
 		})
 	}

@@ -24,9 +24,20 @@ static void info_has(const char *key, const char *want) {
     MPI_Info_free(&info);
 }
 
+// The variable is set long after the library was loaded.
+static void set_hints_file(void) {
+    char name[5000];
+    snprintf(name, sizeof name, "%s.hints%d", path, rank);
+    FILE *f = fopen(name, "w");
+    fputs("ind_rd_buffer_size 131072\n", f);
+    fclose(f);
+    setenv("ROMIO_HINTS", name, 1);
+}
+
 void run(void) {
     static char late_name[5000];
     int key, relation, amode;
+    set_hints_file();
     snprintf(late_name, sizeof late_name, "%s.late", path);
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finalizer, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, late_name); // set first, so deleted last
@@ -43,6 +54,7 @@ void run(void) {
 
     info_has("gompio_version", NULL);
     info_has("cb_buffer_size", "65536");
+    info_has("ind_rd_buffer_size", "131072");
     OK(MPI_File_get_amode(fh, &amode));
     eq("amode", amode, RW);
     OK(MPI_File_get_group(fh, &got));

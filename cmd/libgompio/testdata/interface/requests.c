@@ -61,7 +61,7 @@ static void mix_with_messages(int way) {
     MPI_Request r[3];
     MPI_Status s[3];
     int from = -1, cancelled = 1;
-    MPI_Irecv(&from, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &r[0]);
+    MPI_Irecv(&from, 1, MPI_INT, (rank + RANKS - 1) % RANKS, MPI_ANY_TAG, WORLD, &r[0]);
     start_write(way, &r[1]);
     MPI_Isend(&rank, 1, MPI_INT, (rank + 1) % RANKS, 5, WORLD, &r[2]);
     complete(way, r, s);

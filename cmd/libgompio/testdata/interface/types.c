@@ -99,6 +99,9 @@ static void special_types(void) {
     as_memory(resized(MPI_INT, -4, -8));
     as_memory(contig(0, MPI_INT));
     MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){MPI_DOUBLE, MPI_CHAR}, &t), as_memory(done(t));
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+    MPI_Type_get_value_index(MPI_DOUBLE, MPI_INT, &t), as_memory(t);
+#endif
 #ifdef MPICH
     MPI_Datatype marked[] = {MPI_LB, MPI_INT, MPI_UB};
     MPI_Type_create_struct(3, (int[]){1, 1, 1}, (MPI_Aint[]){-4, 0, 12}, marked, &t), as_memory(done(t));
