@@ -29,6 +29,10 @@ const (
 // threeNodes starts two ranks on each of three network namespaces.
 var threeNodes = []string{netbed, "up", "3", netbed, "mpiexec", "-ppn", "2", "-n", "6"}
 
+// twoNodesOnLoopback has the launcher claim that one machine is two.
+var twoNodesOnLoopback = []string{peer, "env", "mpich", "mpiexec", "-launcher", "fork", "-localhost", "127.0.0.1",
+	"-hosts", "127.0.0.1:2,127.0.0.2:2", "-n", "4"}
+
 func try(t *testing.T, env []string, command ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
@@ -74,7 +78,7 @@ func TestCheckpointIsTheSameEverywhere(t *testing.T) {
 		env, command    []string
 	}{
 		{"mpiexec", "provider=shm", nil, with(mpiexec, pure)},
-		{"mpiexec with two cliques", "address=127.0.0.1:", []string{"MPIR_CVAR_NUM_CLIQUES=2"}, with(mpiexec, pure)},
+		{"two nodes on one machine", "address=127.0.0.1:", nil, with(twoNodesOnLoopback, pure)},
 		{"libfabric tcp", "provider=tcp", ofiOverTCP.env(), with(mpiexec, withOFI)},
 		{"libfabric shm", "provider=shm domain=", []string{"GOMPIO_PROVIDER=ofi", "FI_PROVIDER=shm"}, with(mpiexec, withOFI)},
 		{"three nodes", "address=192.0.2.3:", nil, with(threeNodes, pure)},
@@ -117,9 +121,12 @@ func TestConformance(t *testing.T) {
 func TestCutLinkIsNamed(t *testing.T) {
 	const cut = `NETTEST_CUT=for port in node1 node2; do
 		nsenter --net=/proc/1/ns/net ip link set $port type bridge_slave isolated on; done`
-	for _, f := range []fabric{fabrics[0], ofiOverTCP} {
-		t.Run(f.name, func(t *testing.T) {
-			output := run(t, f.env("NETTEST_ROLE=cut", cut, "GOMPIO_TCP_TIMEOUT=3s"), with(threeNodes, self(t))...)
+	for _, trial := range []struct {
+		fabric
+		role string
+	}{{fabrics[0], "cut"}, {fabrics[0], "cut while idle"}, {ofiOverTCP, "cut"}} {
+		t.Run(trial.name+" "+trial.role, func(t *testing.T) {
+			output := run(t, trial.env("NETTEST_ROLE="+trial.role, cut, "GOMPIO_TCP_TIMEOUT=3s"), with(threeNodes, self(t))...)
 			assertBlamed(t, output, 6, []string{"0", "1", "2", "3"}, 2*3*time.Second)
 			assert.Contains(t, output, "unreachable from rank")
 		})
@@ -134,9 +141,9 @@ func TestBenchFabricFindsASlowedCable(t *testing.T) {
 	var report fabricbench.Report
 	require.NoError(t, json.NewDecoder(strings.NewReader(output)).Decode(&report), output)
 	require.Len(t, report.Pairs, 6)
-	for _, pair := range report.Pairs {
-		if slices.Contains(pair.Hosts[:], "node2") {
-			assert.Contains(t, pair.Slow, "of the bandwidth", "%+v", pair)
-		}
+	slowed := slices.DeleteFunc(report.Pairs, func(p fabricbench.Pair) bool { return !slices.Contains(p.Hosts[:], "node2") })
+	require.Len(t, slowed, 3)
+	for _, pair := range slowed {
+		assert.NotEmpty(t, pair.Slow, "%+v", pair)
 	}
 }

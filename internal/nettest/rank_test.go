@@ -47,18 +47,28 @@ var roles = map[string]func(context.Context, *comm.Comm) error{
 		return err
 	},
 	"kill": func(ctx context.Context, c *comm.Comm) error {
-		return survive(ctx, c, func() error {
+		return survive(ctx, c, allToAll, func() error {
 			_ = os.Remove(fmt.Sprintf("/dev/shm/%d:%d:0", os.Getpid(), os.Getuid())) // libfabric's shm would leave it
 			return syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		})
 	},
 	"cut": func(ctx context.Context, c *comm.Comm) error {
-		return survive(ctx, c, exec.Command("sh", "-c", os.Getenv("NETTEST_CUT")).Run)
+		return survive(ctx, c, allToAll, cut)
+	},
+	"cut while idle": func(ctx context.Context, c *comm.Comm) error {
+		return survive(ctx, c, awaitNextNode, cut)
 	},
 }
 
-// survive has rank 1 cause a disaster while all ranks talk, and prints what each one hears.
-func survive(ctx context.Context, c *comm.Comm, disaster func() error) error {
+func cut() error { return exec.Command("sh", "-c", os.Getenv("NETTEST_CUT")).Run() }
+
+func awaitNextNode(ctx context.Context, c *comm.Comm) error {
+	_, err := c.Recv(ctx, (c.Rank()+2)%c.Size(), 0, nil)
+	return err
+}
+
+// survive has rank 1 cause a disaster while all ranks work, and prints what each one hears.
+func survive(ctx context.Context, c *comm.Comm, work func(context.Context, *comm.Comm) error, disaster func() error) error {
 	if err := allToAll(ctx, c); err != nil {
 		return err
 	}
@@ -74,7 +84,7 @@ func survive(ctx context.Context, c *comm.Comm, disaster func() error) error {
 	start := time.Now()
 	var err error
 	for err == nil && time.Since(start) < time.Minute {
-		err = allToAll(ctx, c)
+		err = work(ctx, c)
 	}
 	blamed, ok := errors.AsType[*comm.RankError](err)
 	if !ok {
