@@ -2,6 +2,7 @@ package comm_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"sync"
@@ -28,8 +29,8 @@ func useBinding(ctx context.Context, world *gompi.Communicator) error {
 	if err != nil {
 		return err
 	}
-	defer c.Free()
-	return transporttest.Check(ctx, c) // Or mpiio.Open(ctx, c, ...).
+	err = transporttest.Check(ctx, c) // Or mpiio.Open(ctx, c, ...).
+	return errors.Join(err, c.Free())
 }
 
 func ExampleNew() {

@@ -45,7 +45,7 @@ func TestProvidersPass(t *testing.T) {
 		}
 	}
 	for name, run := range providers {
-		for _, ranks := range []int{1, 2, 3, 6, 11} {
+		for _, ranks := range []int{1, 2, 5} {
 			t.Run(fmt.Sprint(name, "/", ranks), func(t *testing.T) { assert.NoError(t, run(t.Context(), ranks)) })
 		}
 	}

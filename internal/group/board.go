@@ -3,6 +3,7 @@ package group
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 )
@@ -19,6 +20,15 @@ type slot struct {
 	shape   uint32        // what kind of call filled it
 	arrived atomic.Uint32 // how many of the slots below it are filled
 	words   [slotWords]int64
+}
+
+// fill writes the gate's cache line last. The others poll that line, and would take it back
+// between the words and the gate.
+func (s *slot) fill(words []int64, shape uint32) {
+	for i, word := range slices.Backward(words) {
+		s.words[i] = word
+	}
+	s.shape = shape
 }
 
 // station is a rank's slots, or a subtree's. Calls alternate between the two: a rank can be only one
@@ -117,8 +127,7 @@ func (b *board) meet(ctx context.Context, words []int64, sums int, shape uint32)
 	r := round{side: b.calls % 2, target: uint32(b.calls/2 + 1), shape: shape, sums: sums}
 	b.calls++
 	own := &b.levels[0][g.rank].slots[r.side]
-	own.shape = shape
-	copy(own.words[:], words)
+	own.fill(words, shape)
 	if top := b.climb(r, own, len(words)); top != nil {
 		g.Advance(&top.filled, 1)
 	}

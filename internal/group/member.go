@@ -46,7 +46,7 @@ func (m *member) join(ctx context.Context) (g *Group, err error) {
 		neighbours = w.Topology.Size()
 	}
 	m.policy = await.NewPolicy(neighbours, w.InProcess)
-	if m.stallTime, err = stallTime(); err != nil {
+	if m.stallTime, err = backend.StallTime(); err != nil {
 		return nil, err
 	}
 	return m.newGroup(ctx, w.Backend, w.Rank, w.Topology)

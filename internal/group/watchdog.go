@@ -2,10 +2,7 @@ package group
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,25 +14,10 @@ import (
 )
 
 const (
-	stallVariable    = "GOMPIO_STALL_WARNING"
-	defaultStallTime = time.Minute
-	looksPerStall    = 4
-	answerTime       = 2 * time.Second
-	questionsAtOnce  = 64
-	namedAtMost      = 32
+	looksPerStall   = 4
+	answerTime      = 2 * time.Second
+	questionsAtOnce = 64
 )
-
-func stallTime() (time.Duration, error) {
-	text := strings.TrimSpace(os.Getenv(stallVariable))
-	if text == "" {
-		return defaultStallTime, nil
-	}
-	wait, err := time.ParseDuration(strings.ToLower(text))
-	if err != nil || wait < 0 {
-		return 0, fmt.Errorf("%s=%q is not a duration such as 30s or 5m, or 0 for no warning", stallVariable, text)
-	}
-	return wait, nil
-}
 
 // watchdog names the ranks that a collective has long been waiting for. It looks at the rank's
 // position from a timer, so a collective pays only for counting its entry and its exit.
@@ -125,8 +107,8 @@ func (w *watchdog) look() {
 
 func (w *watchdog) report() {
 	g := w.group
-	facts := []slog.Attr{slog.Int("rank", g.rank), slog.Duration("waited", g.member.stallTime)}
 	if w.ask == nil {
+		facts := []slog.Attr{slog.Int("rank", g.rank), slog.Duration("waited", g.member.stallTime)}
 		if neighbour := w.neighbour.Load(); neighbour >= 0 && g.native == nil {
 			facts = append(facts, slog.Int64("waiting_for", neighbour))
 		}
@@ -135,8 +117,7 @@ func (w *watchdog) report() {
 	}
 	absent := w.callRoll()
 	if len(absent) > 0 && w.life.Err() == nil && w.position.Load() == w.seen {
-		diag.Warn("a collective call is waiting for ranks that have not arrived",
-			append(facts, slog.Any("absent", absent[:min(len(absent), namedAtMost)]), slog.Int("absent_count", len(absent)))...)
+		backend.WarnAbsent("a collective call", g.member.stallTime, absent)
 	}
 }
 

@@ -3,6 +3,7 @@ package group_test
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,11 +28,22 @@ func captureLog(t *testing.T) logLines {
 }
 
 func TestOneWarningNamesTheAbsentRanks(t *testing.T) {
-	t.Setenv("GOMPIO_STALL_WARNING", " 250MS\r")
+	t.Setenv("GOMPIO_STALL_WARNING", " 500MS\r")
 	for name, r := range ownTransports() {
 		t.Run(name, func(t *testing.T) {
 			lines, warned := captureLog(t), make(chan struct{})
-			assert.NoError(t, r.run(t, 12, func(ctx context.Context, g *group.Group) error {
+			const ranks = 10
+			var started sync.WaitGroup
+			started.Add(ranks)
+			forgetSlowStart := sync.OnceFunc(func() {
+				for len(lines) > 0 {
+					<-lines
+				}
+			})
+			assert.NoError(t, r.run(t, ranks, func(ctx context.Context, g *group.Group) error {
+				started.Done()
+				started.Wait()
+				forgetSlowStart()
 				switch g.Rank() {
 				case 0:
 					assert.Contains(t, <-lines, `absent="[0 7]"`)

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"github.com/gompio/gompio/internal/backend"
 	"github.com/gompio/gompio/internal/pmi"
 )
 
@@ -69,6 +71,10 @@ func Run(ctx context.Context, job Job) (status int, err error) {
 	if len(job.Command) == 0 {
 		return 0, errors.New("there is no command to run")
 	}
+	stallTime, err := backend.StallTime()
+	if err != nil {
+		return 0, err
+	}
 	// The kernel kills the ranks when the thread that started them ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -92,7 +98,7 @@ func Run(ctx context.Context, job Job) (status int, err error) {
 			return 0, fmt.Errorf("start rank %d: %w", rank, err)
 		}
 	}
-	return s.supervise(ctx, signals)
+	return s.supervise(ctx, signals, stallTime)
 }
 
 func newSupervisor(job Job) *supervisor {
@@ -165,9 +171,10 @@ func (s *supervisor) connectInput(cmd *exec.Cmd) error {
 	return nil
 }
 
-func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) (status int, err error) {
+func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, stallTime time.Duration) (status int, err error) {
 	var terminate, kill <-chan time.Time
 	cancelled, interrupted := ctx.Done(), false
+	rollCall, absent := time.Tick(stallTime), []int(nil)
 	for len(s.running) > 0 {
 		select {
 		case e := <-s.exits:
@@ -187,6 +194,12 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal) (s
 			s.say("ending the %d rank(s) still running %v after that", len(s.running), s.Grace)
 			s.signal(unix.SIGTERM)
 			kill = time.After(killDelay)
+		case <-rollCall:
+			before := absent
+			if absent = s.server.Absent(); len(absent) > 0 && slices.Equal(absent, before) {
+				backend.WarnAbsent("the start of the job", stallTime, absent)
+				rollCall = nil
+			}
 		case <-kill:
 			s.signal(unix.SIGKILL)
 		}

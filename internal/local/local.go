@@ -4,7 +4,6 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -46,14 +45,12 @@ func Worlds(ranks int, node func(rank int) int) []*backend.World {
 	worlds := make([]*backend.World, ranks)
 	for rank := range worlds {
 		l := &j.links[rank]
-		l.job, l.rank, l.endpoint, l.cause = j, rank, wire.New(rank, j.topology), backend.ErrLeft
+		l.job, l.rank, l.endpoint = j, rank, wire.New(rank, j.topology)
 		world := l.endpoint.StartInProcess(l)
 		leave := world.Leave
 		world.Provider = Name
 		world.Leave = func(cause error) error {
-			if cause != nil {
-				l.cause = fmt.Errorf("%w: %s", backend.ErrLeft, cause.Error())
-			}
+			l.cause = wire.Farewell(cause)
 			return leave(cause)
 		}
 		worlds[rank] = world

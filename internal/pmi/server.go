@@ -17,13 +17,13 @@ type Server struct {
 	mu      sync.Mutex
 	sockets []*os.File
 	values  map[string]string
-	waiting []io.Writer // the ranks in the barrier
-	gone    int         // the first rank that hung up, or -1
+	waiting map[int]io.Writer // the ranks in the barrier
+	gone    int               // the first rank that hung up, or -1
 }
 
 // NewServer returns a server for so many ranks.
 func NewServer(size int) *Server {
-	return &Server{size: size, gone: -1, values: map[string]string{mappingKey: fmt.Sprintf("(vector,(0,1,%d))", size)}}
+	return &Server{size: size, gone: -1, waiting: map[int]io.Writer{}, values: map[string]string{mappingKey: fmt.Sprintf("(vector,(0,1,%d))", size)}}
 }
 
 // Connect starts serving a rank and returns the socket to give it. The caller closes that.
@@ -71,7 +71,7 @@ func (s *Server) serve(rank int, socket io.ReadWriter) {
 			return
 		}
 		if request["cmd"] == "barrier_in" {
-			s.enterBarrier(socket)
+			s.enterBarrier(rank, socket)
 		} else {
 			fmt.Fprintln(socket, s.reply(request))
 		}
@@ -112,11 +112,23 @@ func (s *Server) reply(request line) string {
 	return "cmd=error rc=-1 msg=unsupported_command"
 }
 
-func (s *Server) enterBarrier(socket io.Writer) {
+func (s *Server) enterBarrier(rank int, socket io.Writer) {
 	s.mu.Lock()
-	s.waiting = append(s.waiting, socket)
+	s.waiting[rank] = socket
 	s.mu.Unlock()
 	s.releaseBarrier()
+}
+
+// Absent lists the ranks that others are waiting for in a barrier.
+func (s *Server) Absent() (ranks []int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for rank := range s.size {
+		if len(s.waiting) > 0 && s.waiting[rank] == nil {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
 }
 
 func (s *Server) hangUp(rank int) {
@@ -135,9 +147,9 @@ func (s *Server) releaseBarrier() {
 	if s.gone >= 0 {
 		reply = fmt.Sprintf("cmd=barrier_out rc=-1 msg=a_rank_has_ended gone=%d", s.gone)
 	}
-	var released []io.Writer
+	var released map[int]io.Writer
 	if s.gone >= 0 || len(s.waiting) == s.size {
-		released, s.waiting = s.waiting, nil
+		released, s.waiting = s.waiting, map[int]io.Writer{}
 	}
 	s.mu.Unlock()
 	for _, socket := range released {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -227,10 +228,13 @@ func (e *Endpoint) leave(cause error) error {
 	return errors.Join(errs...)
 }
 
+// Farewell is what other ranks are told of one that left because of cause, which may be nil.
+func Farewell(cause error) error { return departure(reason(cause)) }
+
 func reason(cause error) []byte {
 	if cause == nil {
 		return nil
 	}
-	text := cause.Error()
+	text, _, _ := strings.Cut(cause.Error(), "\n\n") // What follows is a panic's stack.
 	return []byte(text[:min(len(text), maxReason)])
 }
