@@ -74,11 +74,8 @@ func (t *target) force(name, reason string) error {
 
 func (t *target) detect() {
 	t.driver, t.reason, t.forced = plainDriver, "no other driver claims the file system", false
-	for _, d := range driver.All() {
-		if detector, ok := d.(driver.Detector); ok && detector.Detect(t.path) {
-			t.driver, t.reason = d, "it detected the file system"
-			return
-		}
+	if d, ok := driver.Detect(t.path); ok {
+		t.driver, t.reason = d, "it detected the file system"
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"path/filepath"
 	"time"
 
@@ -154,6 +155,8 @@ const (
 	missingFact
 	greatestIDFact
 	leastIDFact
+	greatestDriverFact
+	leastDriverFact
 	sizeFact
 	counterFact
 	lockingFact
@@ -174,15 +177,18 @@ func (f *File) compareFiles(ctx context.Context, failure error) error {
 		size, failure = f.handle.Size()
 	}
 	t := &f.traits
-	identity := int64(t.ID) ^ digest(f.target.driver.Name())
+	id, driverID := int64(t.ID), digest(f.target.driver.Name())
 	missing := errors.Is(failure, fs.ErrNotExist)
 	facts := []int64{
 		openedFact: flag(f.handle != nil), missingFact: flag(missing),
-		greatestIDFact: identity, leastIDFact: ^identity,
+		greatestIDFact: id, leastIDFact: ^id, greatestDriverFact: driverID, leastDriverFact: ^driverID,
 		sizeFact: size, counterFact: f.lane.counted.Load(),
 		lockingFact: ^int64(t.Locking), remoteFact: flag(t.Remote),
 		latencyFact: int64(t.Latency), bandwidthFact: t.Bandwidth, alignmentFact: t.Alignment, windowFact: t.Window,
 		stripeSizeFact: t.StripeSize, stripeCountFact: int64(t.StripeCount),
+	}
+	if id == 0 { // An unknown identity matches any.
+		facts[greatestIDFact], facts[leastIDFact] = math.MinInt64, math.MinInt64
 	}
 	err := f.conclude(ctx, callOpen, failure, facts...)
 	says := func(finding string) string {
@@ -193,8 +199,10 @@ func (f *File) compareFiles(ctx context.Context, failure error) error {
 		return f.disagreement(ctx, callOpen, missing, says([]string{"found", "not found"}[flag(missing)]))
 	case err != nil:
 		return err
-	case facts[greatestIDFact] != ^facts[leastIDFact]:
-		return f.disagreement(ctx, callOpen, identity == facts[greatestIDFact], says(fmt.Sprintf("file %#x", t.ID)))
+	case facts[greatestDriverFact] != ^facts[leastDriverFact]:
+		return f.disagreement(ctx, callOpen, driverID == facts[greatestDriverFact], says("found"))
+	case facts[greatestIDFact] > ^facts[leastIDFact]:
+		return f.disagreement(ctx, callOpen, id == facts[greatestIDFact], says(fmt.Sprintf("file %#x", t.ID)))
 	}
 	t.Locking, t.Remote = driver.Locking(^facts[lockingFact]), facts[remoteFact] != 0
 	t.Latency, t.Bandwidth = time.Duration(facts[latencyFact]), facts[bandwidthFact]

@@ -87,19 +87,24 @@ const (
 type trial struct {
 	accessCall
 	writing, atomic bool
-	path            string
-	n               int64
-	operations      atomic.Int64
-	ranks           [sweepRanks]trialRank
+	// wholeRun counts the operations of the other calls too, which are the same for every access.
+	wholeRun   bool
+	path       string
+	n          int64
+	operations atomic.Int64
+	ranks      [sweepRanks]trialRank
 }
 
 type trialRank struct {
-	steps  []error // of the calls, in order
-	status mpiio.Status
-	data   []byte
+	accessing atomic.Bool
+	steps     []error // of the calls, in order
+	status    mpiio.Status
+	data      []byte
 }
 
-func (t *trial) due() bool { return t.operations.Add(1) == t.n }
+func (t *trial) due(rank int) bool {
+	return (t.wholeRun || t.ranks[rank].accessing.Load()) && t.operations.Add(1) == t.n
+}
 
 // The file has a hole after every four pieces, so that aggregators sieve too.
 func (t *trial) view(rank int) mpiio.View {
@@ -111,10 +116,16 @@ func (t *trial) view(rank int) mpiio.View {
 	return view
 }
 
-func (t *trial) body(options ...mpiio.Option) body {
+func (t *trial) body(failDriver bool) body {
 	return func(ctx context.Context, c *comm.Comm) error {
 		mine := &t.ranks[c.Rank()]
-		f, err := mpiio.Open(ctx, c, t.path, create|mpiio.Append, append(options, smallWindows)...)
+		faulty := faultfs.Wrap(unsynced{ufs.New()}, func(faultfs.Op) error {
+			if failDriver && t.due(c.Rank()) {
+				return syscall.EIO
+			}
+			return nil
+		})
+		f, err := mpiio.Open(ctx, c, t.path, create|mpiio.Append, mpiio.WithDriver(faulty), smallWindows)
 		if mine.steps = append(mine.steps, err); err != nil {
 			return nil
 		}
@@ -123,7 +134,9 @@ func (t *trial) body(options ...mpiio.Option) body {
 			if mine.data = make([]byte, sweepBytes); t.writing {
 				access, mine.data = t.write, letters(c.Rank(), sweepBytes)
 			}
+			mine.accessing.Store(true)
 			mine.status, err = access(f, ctx, mpiio.Slice(mine.data))
+			mine.accessing.Store(false)
 		}
 		mine.steps = append(mine.steps, err, f.Sync(ctx), f.Close(ctx))
 		return nil
@@ -139,7 +152,8 @@ func (t *trial) check(r *require.Assertions, sameClasses bool) (failed bool) {
 			r.Equal(byte('.'), stored[at], "hole at %d", at)
 		}
 	}
-	for rank, mine := range t.ranks {
+	for rank := range t.ranks {
+		mine := &t.ranks[rank]
 		for step, err := range mine.steps {
 			failed = failed || err != nil
 			if sameClasses && (step != 1 || t.collective) {
@@ -174,7 +188,7 @@ func sweep(t *testing.T, sameClasses bool, run func(ctx context.Context, t *tria
 				continue
 			}
 			for n := int64(1); ; n++ {
-				trial := &trial{accessCall: call, writing: mode[0], atomic: mode[1], path: path, n: n}
+				trial := &trial{accessCall: call, writing: mode[0], atomic: mode[1], wholeRun: i == 0 && mode[1], path: path, n: n}
 				r := require.New(prefixed{t, fmt.Sprintf("%s, writing %t, operation %d", call.name, trial.writing, n)})
 				r.NoError(os.WriteFile(path, bytes.Repeat([]byte("."), 5*sweepBytes), 0o600))
 				ctx, cancel := context.WithTimeout(context.Background(), hang)
@@ -204,21 +218,11 @@ func (p prefixed) Errorf(format string, args ...any) {
 	p.T.Errorf("%s: %s", p.prefix, fmt.Sprintf(format, args...))
 }
 
-// quick leaves out fsync, which would take most of a sweep's time.
-func quick(inject func(faultfs.Op) error) mpiio.Option {
-	return mpiio.WithDriver(faultfs.Wrap(unsynced{ufs.New()}, inject))
-}
-
 func TestEveryDriverOperationMayFail(t *testing.T) {
 	for _, l := range []launcher{oneNode, twoNodes, strict} {
 		t.Run(l.name, func(t *testing.T) {
 			sweep(t, l.name != strict.name, func(ctx context.Context, trial *trial) error {
-				return l.run(ctx, sweepRanks, trial.body(quick(func(faultfs.Op) error {
-					if trial.due() {
-						return syscall.EIO
-					}
-					return nil
-				})))
+				return l.run(ctx, sweepRanks, trial.body(true))
 			})
 		})
 	}
@@ -228,17 +232,18 @@ func TestEveryTransportOperationMayFail(t *testing.T) {
 	for name, nodes := range map[string]func(int) int{"one node": nil, "two nodes": func(rank int) int { return rank / 2 }} {
 		t.Run(name, func(t *testing.T) {
 			sweep(t, false, func(ctx context.Context, trial *trial) error {
-				return commtest.Faulty(ctx, sweepRanks, nodes, func(int, string) error {
-					if trial.due() {
+				return commtest.Faulty(ctx, sweepRanks, nodes, func(rank int, _ string) error {
+					if trial.due(rank) {
 						return errors.New("the wire is cut")
 					}
 					return nil
-				}, trial.body(quick(func(faultfs.Op) error { return nil })))
+				}, trial.body(false))
 			})
 		})
 	}
 }
 
+// unsynced leaves out fsync, which would take most of a sweep's time.
 type unsynced struct{ driver.Driver }
 
 type unsyncedFile struct{ retraitedFile }

@@ -1,0 +1,96 @@
+package hint
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func applied(t *testing.T, hints map[string]string) (Settings, []string) {
+	s := Defaults()
+	warnings, err := s.Apply(hints)
+	require.NoError(t, err)
+	return s, warnings
+}
+
+func TestSizes(t *testing.T) {
+	for text, want := range map[string]int64{"4096": 4096, "16M": 16 << 20, "16mb": 16 << 20, " 2 KiB ": 2048, "0.5G": 1 << 29} {
+		s, warnings := applied(t, map[string]string{"cb_buffer_size": text})
+		assert.Empty(t, warnings)
+		assert.Equal(t, want, s.Aggregation().Window, text)
+	}
+	for _, text := range []string{"", "0", "-1", "abc", "16X", "2G", "4.096", "4,096", "1e9", strings.Repeat("9", 400)} {
+		s, warnings := applied(t, map[string]string{"cb_buffer_size": text})
+		assert.Len(t, warnings, 1, text)
+		assert.Equal(t, Defaults(), s)
+	}
+}
+
+func TestUnknownKeys(t *testing.T) {
+	for key, want := range map[string]string{
+		"cb_node": "did you mean cb_nodes?", "stripping_factor": "did you mean striping_factor?",
+		"cb_write": "did you mean romio_cb_write?", "gompio_turbo": "no such key",
+	} {
+		_, warnings := applied(t, map[string]string{key: "1"})
+		require.Len(t, warnings, 1)
+		assert.Contains(t, warnings[0], want)
+	}
+	_, warnings := applied(t, map[string]string{"nc_nodes": "1", "IBM_largeblock_io": "true", "romio_cb_pfr": "enable"})
+	assert.Empty(t, warnings)
+}
+
+func TestOMPIONames(t *testing.T) {
+	s, _ := applied(t, map[string]string{"stripe_size": "1M", "stripe_width": "4", "collective_buffering": "false"})
+	assert.Equal(t, map[string]string{"striping_unit": "1048576", "striping_factor": "4"}, s.ForDriver())
+	assert.Equal(t, "disable", s.Report()["romio_cb_write"])
+}
+
+func fromFile(t *testing.T, text string) (Settings, []string) {
+	path := filepath.Join(t.TempDir(), "hints")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	t.Setenv("ROMIO_HINTS", path)
+	s := Defaults()
+	warnings, err := s.ApplyFiles()
+	require.NoError(t, err)
+	return s, warnings
+}
+
+func TestFilesAsPeopleTypeThem(t *testing.T) {
+	want, _ := applied(t, map[string]string{"cb_nodes": "2", "cb_config_list": "*:*"})
+	for _, text := range []string{
+		"cb_nodes 2\ncb_config_list *:*\n",
+		"\ufeff# tuned\r\n\r\n  CB_NODES\t2  # two\r\ncb_config_list = \"*:*\"",
+		"cb_nodes=2\rcb_config_list: *:*",
+		"cb_nodes\u00a02\ncb_config_list *:*",
+	} {
+		got, warnings := fromFile(t, text)
+		assert.Empty(t, warnings)
+		assert.Equal(t, want, got, "%q", text)
+	}
+}
+
+func TestFileWarningsNameThePlace(t *testing.T) {
+	_, warnings := fromFile(t, "# first\ncb_nodes many\n")
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0], `hints:2: hint cb_nodes="many"`)
+
+	_, warnings = fromFile(t, strings.Repeat("#", largestFile+1))
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0], "larger than 64 KiB")
+}
+
+// Whatever a file says, what is reported must read back as the same hints.
+func FuzzHintFile(f *testing.F) {
+	f.Add("cb_buffer_size 1.5M\ncb_config_list a:2,*:*\nfile_perm=640 # mine\nromio_no_indep_rw true")
+	f.Fuzz(func(t *testing.T, text string) {
+		first := Defaults()
+		_, _ = first.applyText("hints", text)
+		second, warnings := applied(t, first.Report())
+		assert.Empty(t, warnings)
+		assert.Equal(t, first.Aggregation(), second.Aggregation())
+	})
+}
