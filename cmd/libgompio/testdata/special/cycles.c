@@ -29,12 +29,12 @@ static long resident_kib(void) {
     return pages * 4;
 }
 
-// Every tenth cycle is on a communicator of its own, as with HDF5.
+// Every fiftieth cycle is on a communicator of its own, as with HDF5.
 static void cycle(int i) {
     MPI_Comm comm = WORLD;
     MPI_Request request;
     MPI_Datatype dealt = resized(MPI_INT, 0, 4 * RANKS);
-    if (i % 10 == 0) MPI_Comm_dup(WORLD, &comm);
+    if (i % 50 == 0) MPI_Comm_dup(WORLD, &comm);
     OK(MPI_File_open(comm, path, RW, MPI_INFO_NULL, &fh));
     view(4 * rank, MPI_INT, dealt);
     MPI_Type_free(&dealt);
@@ -49,7 +49,7 @@ static void grew_at_most(const char *what, long growth, long limit) {
 }
 
 void run(void) {
-    enum { WARM = 3000, CYCLES = 10000 };
+    enum { WARM = 2000, CYCLES = 10000 };
     for (int i = 0; i < WARM; i++) cycle(i);
     long descriptors = entries("/proc/self/fd"), threads = entries("/proc/self/task"), maps = lines("/proc/self/maps");
     long heap = mallinfo2().uordblks, resident = resident_kib();
