@@ -32,14 +32,14 @@ type Block struct {
 	Text string
 }
 
-// Find lists the files under root that have the extension, less those that the go command ignores.
+// Find lists the files under root that have the extension, less hidden folders and releases.
 func Find(root, extension string) (paths []string, err error) {
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		name := entry.Name()
-		if entry.IsDir() && path != root && (name[0] == '.' || name[0] == '_' || name == "testdata" || name == "dist") {
+		if entry.IsDir() && path != root && (name[0] == '.' || name == "dist") {
 			return filepath.SkipDir
 		}
 		if filepath.Ext(name) == extension {
