@@ -153,6 +153,7 @@ func speed(ctx context.Context, c *comm.Comm) error {
 	for i := 0; i < 2*rounds && err == nil; i++ {
 		switch {
 		case size == 0:
+			words[0], words[10], words[19] = int64(i), int64(i), int64(i) // Every cache line changes.
 			err, i = c.Allreduce(ctx, words, comm.Max), i+1
 		case i%2 == c.Rank():
 			err = c.Send(ctx, 1-c.Rank(), 0, out)

@@ -23,10 +23,12 @@ type slot struct {
 }
 
 // fill writes the gate's cache line last. The others poll that line, and would take it back
-// between the words and the gate.
+// between the words and the gate. Lines that do not change are left alone, and stay in the others' caches.
 func (s *slot) fill(words []int64, shape uint32) {
 	for i, word := range slices.Backward(words) {
-		s.words[i] = word
+		if s.words[i] != word {
+			s.words[i] = word
+		}
 	}
 	s.shape = shape
 }

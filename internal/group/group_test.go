@@ -230,8 +230,8 @@ func BenchmarkAllreduce(b *testing.B) {
 					if err = g.Barrier(ctx); g.Rank() == 0 {
 						b.ResetTimer()
 					}
-					var words [20]int64
-					for i := 0; i < b.N && err == nil; i++ {
+					for i := int64(0); i < int64(b.N) && err == nil; i++ {
+						words := [20]int64{0: i, 10: i, 19: i} // Every cache line changes.
 						err = g.Allreduce(ctx, words[:], 2)
 					}
 					return err

@@ -2,6 +2,8 @@ package shm
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"math/bits"
 	"os"
 	"sync"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/gompio/gompio/internal/await"
 	"github.com/gompio/gompio/internal/backend"
+	"github.com/gompio/gompio/internal/diag"
 	"github.com/gompio/gompio/internal/wire"
 )
 
@@ -26,9 +29,10 @@ type link struct {
 	mates    []mate
 	node     node
 
-	lifeline *os.File // the write end of a pipe, whose closing tells the others that this process is gone
-	closed   atomic.Bool
-	helpers  sync.WaitGroup
+	lifeline    *os.File // the write end of a pipe, whose closing tells the others that this process is gone
+	closed      atomic.Bool
+	mayNotFetch atomic.Bool
+	helpers     sync.WaitGroup
 
 	mu       sync.Mutex
 	departed []backend.RankError
@@ -90,6 +94,20 @@ func (l *link) putWhenThereIsRoom(ctx context.Context, place int, header *wire.H
 		l.policy.Sleep(&out.ring.consumed, out.consumed+1, fullRingNap, nil, nil)
 	}
 	return nil
+}
+
+// Fetch copies once where the rings copy twice. It needs the right to trace the other process,
+// which Yama and some containers deny.
+func (l *link) Fetch(peer int, address uintptr, buf []byte) bool {
+	if l.mayNotFetch.Load() {
+		return false
+	}
+	err := readProcess(int(l.node.desks[l.topology.Place(peer)].process.Load()), address, buf)
+	if errors.Is(err, os.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
+		l.mayNotFetch.Store(true)
+		diag.Explain("long messages on this node are copied twice", slog.String("why", err.Error()))
+	}
+	return err == nil
 }
 
 // Poll looks only at the rings that have ever been used, so the others cost no memory.

@@ -62,6 +62,21 @@ func mapShared(descriptor, size int) (backend.Memory, error) {
 func (m mapping) Bytes() []byte { return m }
 func (m mapping) Close() error  { return os.NewSyscallError("munmap", unix.Munmap(m)) }
 
+// readProcess fills buf from another process's memory.
+func readProcess(process int, address uintptr, buf []byte) error {
+	for len(buf) > 0 {
+		local := [1]unix.Iovec{{Base: &buf[0]}}
+		local[0].SetLen(len(buf))
+		remote := [1]unix.RemoteIovec{{Base: address, Len: len(buf)}}
+		n, err := unix.ProcessVMReadv(process, local[:], remote[:], 0)
+		if err != nil {
+			return os.NewSyscallError("process_vm_readv", err)
+		}
+		buf, address = buf[n:], address+uintptr(n)
+	}
+	return nil
+}
+
 // reach names the set of processes that can open each other's descriptors. The network namespace is
 // part of it because containers that stand for different hosts are best treated as such.
 func reach() (string, error) {

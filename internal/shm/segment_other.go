@@ -19,4 +19,6 @@ func (Segments) Create(int) (backend.Memory, backend.Handle, func(), error) {
 // Open fails on this system.
 func (Segments) Open(backend.Handle, int) (backend.Memory, error) { return nil, errNoMemfd }
 
+func readProcess(int, uintptr, []byte) error { return errors.ErrUnsupported }
+
 func reach() (string, error) { return "", errNoMemfd }

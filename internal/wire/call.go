@@ -2,13 +2,14 @@ package wire
 
 import (
 	"context"
-	"slices"
+	"encoding/binary"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/gompio/gompio/internal/backend"
+	"unsafe"
 )
+
+const addressSize = 8
 
 type step uint8
 
@@ -23,14 +24,15 @@ const (
 
 // operation is one message or question of a call. Endpoint.mu guards it while it is queued.
 type operation struct {
-	call  *call
-	rank  int // in the channel
-	peer  *peer
-	step  step
-	data  []byte // what is left to send or fill
-	size  int    // the length of the message that a receive matched
-	token uint64
-	owed  int // credit to give back
+	call    *call
+	rank    int // in the channel
+	peer    *peer
+	step    step
+	data    []byte // what is left to send or fill
+	size    int    // the length of the message that a receive matched
+	token   uint64
+	address uintptr // where the sender keeps the message, if it can be fetched
+	owed    int     // credit to give back
 }
 
 // call is a set of operations that one goroutine waits for. That goroutine does all of their
@@ -41,6 +43,7 @@ type call struct {
 	ops      []operation
 	question frame
 	answer   frame
+	address  [addressSize]byte // the payload of an offer
 
 	pending  atomic.Int64
 	hasChore atomic.Bool
@@ -98,8 +101,9 @@ func (op *operation) consume(message []byte) {
 	op.finish()
 }
 
-func (op *operation) accept(size int, token uint64) {
-	op.size, op.token, op.data = size, token, op.data[:min(size, len(op.data))]
+func (op *operation) accept(offer arrival) {
+	op.size, op.token, op.address = offer.size, offer.token, offer.address
+	op.data = op.data[:min(offer.size, len(op.data))]
 	op.call.hand(op)
 }
 
@@ -151,15 +155,25 @@ func (c *call) begin(ctx context.Context, op *operation) {
 		first.kind = kindHello
 	}
 	p.greeted = true
-	reachable := p.gone == nil
+	reachable, data := p.gone == nil, op.data
 	e.mu.Unlock()
 	switch {
 	case !reachable || first.kind == 0:
+	case first.kind == kindOffer:
+		e.send(ctx, p.rank, first, c.addressOf(p.rank, data))
 	case first.kind != kindEager:
 		e.send(ctx, p.rank, first, nil)
-	case e.send(ctx, p.rank, first, op.data):
+	case e.send(ctx, p.rank, first, data):
 		c.finishOwn(op)
 	}
+}
+
+// addressOf tells only a peer that can use it where data lies.
+func (c *call) addressOf(peer int, data []byte) []byte {
+	if _, ok := c.channel.endpoint.linkTo(peer).(Fetcher); !ok {
+		return nil
+	}
+	return binary.LittleEndian.AppendUint64(c.address[:0], uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))))
 }
 
 // finishOwn finishes an operation that is in no queue.
@@ -198,163 +212,9 @@ func (c *call) post(op *operation) {
 	case !found:
 		op.peer.posted.push(op)
 	case early.data == nil:
-		op.accept(early.size, early.token)
+		op.accept(early)
 	default:
 		op.consume(*early.data)
 		recycle(early.data)
 	}
-}
-
-func (c *call) wait(ctx context.Context) error {
-	e := c.channel.endpoint
-	polled := c.pending.Load() > 0 && c.isPolled()
-	pacer := e.policy.StartFor(ctx)
-	for c.pending.Load() > 0 {
-		switch {
-		case c.hasChore.Load():
-			if err := c.doChores(ctx); err != nil {
-				return err
-			}
-			pacer = e.policy.StartFor(ctx)
-		case polled && pacer.Pause():
-			for _, poller := range e.pollers {
-				poller.Poll()
-			}
-		default:
-			if err := c.sleep(ctx); err != nil && c.pending.Load() > 0 {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// isPolled reports whether polling can complete the call. Otherwise it would only delay the links' readers.
-func (c *call) isPolled() bool {
-	e := c.channel.endpoint
-	if e.far == nil && len(e.pollers) == 1 {
-		return true
-	}
-	for i := range c.ops {
-		if _, ok := e.linkTo(c.ops[i].peer.rank).(Poller); !ok {
-			return false
-		}
-	}
-	return true
-}
-
-// doChores sends acceptances before data, so that the two directions overlap.
-func (c *call) doChores(ctx context.Context) error {
-	e := c.channel.endpoint
-	e.mu.Lock()
-	c.chores, c.doing = c.doing[:0], c.chores
-	c.hasChore.Store(false)
-	e.mu.Unlock()
-	streams := c.doing[:0]
-	for _, op := range c.doing {
-		if op.step == streaming {
-			streams = append(streams, op)
-		} else {
-			c.sendAcceptance(ctx, op)
-		}
-	}
-	for _, op := range streams {
-		if err := c.stream(ctx, op); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *call) sendAcceptance(ctx context.Context, op *operation) {
-	e, wanted := c.channel.endpoint, len(op.data)
-	if wanted == 0 {
-		c.finishOwn(op)
-	} else {
-		e.mu.Lock()
-		op.peer.filling.push(op)
-		e.mu.Unlock()
-	}
-	e.send(ctx, op.peer.rank, frame{kind: kindAccept, token: op.token, value: int64(wanted)}, nil)
-}
-
-func (c *call) stream(ctx context.Context, op *operation) error {
-	e := c.channel.endpoint
-	for part := range slices.Chunk(op.data, e.frameSize(op.peer.rank)) {
-		if err := c.interruption(ctx); err != nil {
-			return err
-		}
-		if !e.send(ctx, op.peer.rank, frame{kind: kindData, token: op.token}, part) {
-			return nil
-		}
-	}
-	c.finishOwn(op)
-	return nil
-}
-
-func (c *call) interruption(ctx context.Context) error {
-	if cause := c.channel.Revoked(); cause != nil {
-		return cause
-	}
-	return context.Cause(ctx)
-}
-
-// sleep waits for news of the call, and returns the reason if it cannot complete.
-func (c *call) sleep(ctx context.Context) error {
-	e := c.channel.endpoint
-	e.tellPollers(+1)
-	defer e.tellPollers(-1)
-	for _, poller := range e.pollers {
-		poller.Poll()
-	}
-
-	e.mu.Lock()
-	idle := c.pending.Load() > 0 && len(c.chores) == 0
-	c.asleep = idle
-	lost := c.lostPeer()
-	e.mu.Unlock()
-	if !idle {
-		return nil
-	}
-
-	var graceOver <-chan time.Time
-	if lost != nil {
-		if c.deadline.IsZero() {
-			c.deadline = time.Now().Add(backend.Grace)
-		}
-		graceOver = time.After(time.Until(c.deadline))
-	}
-	select {
-	case <-c.woken:
-		return nil
-	case <-ctx.Done():
-	case <-c.channel.done:
-	case <-graceOver:
-	}
-	e.mu.Lock()
-	c.wake()
-	e.mu.Unlock()
-	<-c.woken
-	if err := c.interruption(ctx); err != nil {
-		return err
-	}
-	return lost
-}
-
-func (e *Endpoint) tellPollers(sleepers int) {
-	for _, poller := range e.pollers {
-		poller.Sleepers(sleepers)
-	}
-}
-
-// lostPeer names a rank that is gone although the call still needs it.
-func (c *call) lostPeer() error {
-	if c.channel.endpoint.anyGone {
-		for i := range c.ops {
-			if op := &c.ops[i]; op.step != finished && op.peer.gone != nil {
-				return &backend.RankError{Rank: op.rank, Err: op.peer.gone}
-			}
-		}
-	}
-	return nil
 }

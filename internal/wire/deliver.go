@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ type arrival struct {
 	tag     int32
 	size    int
 	token   uint64
+	address uintptr
 	data    *[]byte // nil for an offer
 }
 
@@ -42,7 +44,7 @@ func (e *Endpoint) handle(p *peer, f frame, payload []byte) error {
 	case kindEager:
 		return p.onEager(f, payload)
 	case kindOffer:
-		return p.onOffer(f)
+		return p.onOffer(f, payload)
 	case kindAccept:
 		return p.onAccept(f)
 	case kindData:
@@ -88,14 +90,18 @@ func (p *peer) onEager(f frame, payload []byte) error {
 	return nil
 }
 
-func (p *peer) onOffer(f frame) error {
+func (p *peer) onOffer(f frame, payload []byte) error {
 	if f.value < 0 || f.value > math.MaxInt {
 		return errors.New("impossible length")
 	}
+	offer := arrival{channel: f.channel, tag: f.tag, size: int(f.value), token: f.token}
+	if len(payload) == addressSize {
+		offer.address = uintptr(binary.LittleEndian.Uint64(payload))
+	}
 	if op, ok := p.takePosted(f); ok {
-		op.accept(int(f.value), f.token)
+		op.accept(offer)
 	} else {
-		p.unexpected.push(arrival{channel: f.channel, tag: f.tag, size: int(f.value), token: f.token})
+		p.unexpected.push(offer)
 	}
 	return nil
 }

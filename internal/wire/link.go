@@ -44,6 +44,12 @@ type Poller interface {
 	Sleepers(delta int)
 }
 
+// Fetcher is a Link that can copy a long message straight from its sender's memory.
+type Fetcher interface {
+	// Fetch reports whether it has filled buf from the address. If not, the message comes in frames.
+	Fetch(peer int, address uintptr, buf []byte) bool
+}
+
 // NodeLink is a Link between ranks that can share memory.
 type NodeLink interface {
 	Link
@@ -56,9 +62,9 @@ type kind uint8
 
 const (
 	kindEager    kind = iota + 1 // a whole message
-	kindOffer                    // a message of value bytes waits for its receiver
-	kindAccept                   // the receiver takes value bytes of an offer
-	kindData                     // the next part of an accepted offer
+	kindOffer                    // a message of value bytes waits; the payload may be its address
+	kindAccept                   // the receiver asks for value bytes of an offer
+	kindData                     // the next part of an accepted offer; empty if no bytes were asked for
 	kindCredit                   // value bytes of eager messages have been consumed
 	kindAnswer                   // value answers the question with this token
 	kindRefusal                  // the question with this token has no answer
