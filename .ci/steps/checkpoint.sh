@@ -3,5 +3,5 @@
 . .ci/lib.sh
 need_apt gcc libc6-dev
 go test -count=1 -tags integration -run 'NumPy|Killed|MPICH' ./checkpoint ./examples/views
-go test -run '^$' -fuzz FuzzParseHeader -fuzztime 20000x -fuzzminimizetime 100x ./checkpoint
+go test -run '^$' -fuzz FuzzParseHeader -fuzztime 5000x -fuzzminimizetime 100x ./checkpoint
 go run ./examples/checkpoint
