@@ -3,6 +3,7 @@ package mpiio
 import (
 	"context"
 	"math"
+	"sort"
 
 	"github.com/gompio/gompio/datatype"
 	"github.com/gompio/gompio/internal/layout"
@@ -129,22 +130,29 @@ func (v *view) byteOffset(position int64) (int64, error) {
 
 // end returns the first position of the view that starts after the file's last byte.
 func (v *view) end(fileSize int64) int64 {
-	var below int64
-	switch s := v.stream; {
+	s := v.stream
+	switch {
 	case v.empty():
+		return 0
 	case s.Order() == layout.Disjoint:
-		below = s.BytesBelow(fileSize)
-	case s.Extent <= 0:
-		below = s.FirstBeyond(fileSize, 0, s.Tile.Size())
-	default:
-		enough, fits := multiply(max(fileSize-s.Origin, 0)/s.Extent+2, s.Tile.Size())
-		if !fits {
-			enough = math.MaxInt64
-		}
-		below = s.FirstBeyond(fileSize, 0, enough)
+		return ceilDiv(s.BytesBelow(fileSize), v.etypeSize)
 	}
-	return below/v.etypeSize + min(below%v.etypeSize, 1)
+	// Bytes repeat, but within one filetype the starts of the etypes still never decrease.
+	etypes := s.Tile.Size() / v.etypeSize
+	var tiles int64
+	if short := fileSize - s.Offset((etypes-1)*v.etypeSize); short > 0 && s.Extent > 0 {
+		tiles = ceilDiv(short, s.Extent)
+	}
+	within := sort.Search(int(etypes), func(i int) bool {
+		return s.Offset(int64(i)*v.etypeSize) >= fileSize-tiles*s.Extent
+	})
+	if before, fits := multiply(tiles, etypes); fits && before <= math.MaxInt64-int64(within) {
+		return before + int64(within)
+	}
+	return math.MaxInt64
 }
+
+func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }
 
 // SetView changes what this rank sees of the file, and puts both file pointers at 0.
 // It is collective, and all ranks must name the same representation. [WithInfo] passes hints.
