@@ -94,3 +94,11 @@ func FuzzHintFile(f *testing.F) {
 		assert.Equal(t, first.Aggregation(), second.Aggregation())
 	})
 }
+
+func TestManualListsEveryHint(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/hints.md")
+	require.NoError(t, err)
+	for _, definition := range Definitions() {
+		assert.Contains(t, string(manual), "`"+definition.Key+"`")
+	}
+}

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# go vet and golangci-lint on all code and tests, with every build tag.
+. .ci/lib.sh
+need_apt gcc libc6-dev libfabric-dev
+linter=${GOMPIO_LINTER:-$HOME/.cache/gompio-lint}
+[ -x "$linter/bin/golangci-lint" ] || micromamba create -y -q -p "$linter" -c conda-forge 'golangci-lint=2'
+
+CGO_ENABLED=0 go vet ./...
+tags=integration,mpi,ofi,nfsbed,lustre_site
+scripts/peer env mpich bash -ec '
+  export CC=$(command -v mpicc)
+  go vet -tags "$1" ./...
+  "$2" run --allow-parallel-runners --build-tags "$1" ./...' lint "$tags" "$linter/bin/golangci-lint"
