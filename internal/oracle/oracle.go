@@ -3,7 +3,6 @@
 package oracle
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -47,7 +46,7 @@ func With(ctx context.Context, options Options, body func(context.Context, *Syst
 	}
 	if options.Compile != "" {
 		return withMPI(ctx, crun.Config{
-			Compile: options.Compile, Launch: options.Launch, Dir: options.Dir, Timeout: cmp.Or(options.Timeout, 20*time.Second),
+			Compile: options.Compile, Launch: options.Launch, Dir: options.Dir, Timeout: options.Timeout,
 			Hints: func(name string) map[string]string { return runner.HintsFor(name) },
 		}, body)
 	}

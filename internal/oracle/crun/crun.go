@@ -30,7 +30,7 @@ type Config struct {
 	Compile, Launch string
 	// Dir must be reachable by all ranks, and allow programs to run.
 	Dir string
-	// Timeout is how long a job may make no progress.
+	// Timeout is how long a job may make no progress. Zero leaves it to Runner.patience.
 	Timeout time.Duration
 	Hints   func(scenario string) map[string]string
 }
@@ -40,7 +40,18 @@ type Runner struct {
 	Config
 	compile, launch []string
 	scratch         string
-	launches        int
+	launches, hangs int
+	longestPause    time.Duration // after which a job did go on
+}
+
+// patience is how long a job may make no progress. A library that hangs tends to do so in dozens
+// of scenarios, so once it has, the wait shrinks to a wide margin over its slowest call.
+func (r *Runner) patience() time.Duration {
+	const longest, shortest, margin, benefitOfDoubt = 20 * time.Second, 2 * time.Second, 10, 2
+	if r.Timeout == 0 && r.hangs >= benefitOfDoubt {
+		return min(longest, max(shortest, margin*r.longestPause))
+	}
+	return cmp.Or(r.Timeout, longest)
 }
 
 // New checks the commands and makes the scratch directory.

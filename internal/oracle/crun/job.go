@@ -67,7 +67,8 @@ func (r *Runner) runJob(ctx context.Context, ranks int, queue []int, deliver fun
 	err = j.watch(ctx, exited)
 	j.stop(launcher.Process.Pid, exited)
 	if j.ending == trace.Hang {
-		j.explanation = fmt.Sprintf("no progress for %v", r.Timeout)
+		j.explanation = fmt.Sprintf("no progress for %v", r.patience())
+		r.hangs++
 	} else {
 		j.explanation = fmt.Sprintf("the launcher ended with %v%s", launcher.ProcessState, j.output())
 	}
@@ -96,7 +97,7 @@ func (j *job) start() (*exec.Cmd, error) {
 	for _, word := range j.launch {
 		words = append(words, strings.ReplaceAll(word, RanksWord, ranks))
 	}
-	patience := strconv.Itoa(int(2*j.Timeout.Seconds()) + 30)
+	patience := strconv.Itoa(int(2*j.patience().Seconds()) + 30)
 	launcher := exec.Command(words[0], append(words[1:], j.program(), j.prefix, ranks, patience)...)
 	launcher.Env = append(slices.Clone(yielding), os.Environ()...)
 	launcher.Stdout, launcher.Stderr = log, log
@@ -123,14 +124,18 @@ func (j *job) watch(ctx context.Context, exited <-chan struct{}) error {
 			j.ending = trace.Crash // if anything is left to run
 		case <-ticker.C:
 		}
+		running := j.started()
 		progressed, err := j.poll()
 		if err != nil {
 			return err
 		}
+		if progressed && running {
+			j.longestPause = max(j.longestPause, idle)
+		}
 		if progressed {
 			idle = 0
 		}
-		if j.ending == trace.Finished && (j.started() && idle > j.Timeout || idle > startTime) {
+		if j.ending == trace.Finished && (running && idle > j.patience() || idle > startTime) {
 			j.ending = trace.Hang
 		}
 	}

@@ -48,8 +48,8 @@ func TestVerdicts(t *testing.T) {
 		right + "0 2 count=3 elements=3 data=6162eeeeeeeeee": "count: got 3, want 2",
 		right + "0 2 count=2 elements=2":                     `data: got "", want "ab`,
 		right + "0 1 error=ERR_IO":                           "error: got ERR_IO, want SUCCESS",
-		right + "0 3 offset=3":                               `^PASS s \(differs from ROMIO.*get_position gives offset 3, ROMIO 2\)$`,
-		right + "0 4 error=ERR_ACCESS\n0 6 size=3":           `^PASS s \(differs from ROMIO.*ERR_ACCESS, ROMIO ERR_READ_ONLY\)$`,
+		right + "0 3 offset=3":                               `^PASS s \(left open.*get_position gives offset 3, ROMIO 2\)$`,
+		right + "0 4 error=ERR_ACCESS\n0 6 size=3":           `^PASS s \(left open.*ERR_ACCESS, ROMIO ERR_READ_ONLY\)$`,
 		"0 0-1\nhang": `read 3 byte\n +outcome: got hang`,
 		"":            "outcome: got crash",
 	} {

@@ -14,11 +14,17 @@ func (r Result) String() string {
 	case r.Status == Skip:
 		return fmt.Sprintf("%s (%s)", line, r.Detail)
 	case len(r.Differences) > 0:
-		d := r.Differences[0]
-		verb, _, _ := strings.Cut(d.Call, " ")
-		return fmt.Sprintf("%s (differs from ROMIO where the standard is open: %s gives %s %s, ROMIO %s)", line, verb, d.Field, d.Got, d.Want)
+		return fmt.Sprintf("%s (left open by the standard, and unlike ROMIO: %s)", line, r.Differences[0].brief())
 	}
 	return line
+}
+
+func (f Finding) brief() string {
+	verb, _, _ := strings.Cut(f.Call, " ")
+	if f.Field == "data" || f.Field == "tail" {
+		return "the bytes that " + verb + " sees"
+	}
+	return fmt.Sprintf("%s gives %s %s, ROMIO %s", verb, f.Field, f.Got, f.Want)
 }
 
 // Explain gives the indented lines that describe a failure.

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func scenarioFolder(t *testing.T, body string) string {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "mine.scenario"), []byte("gompio-scenarios 1\n"+body), 0o644))
+	return dir
+}
+
+func TestConformPassesTheCoreCasesOnGoroutinesAndProcesses(t *testing.T) {
+	for provider, flag := range map[string]string{"local": "", "shm": "--provider shm"} {
+		got := invoke(t, "conform core --dir "+t.TempDir()+" "+flag)
+		require.Zero(t, got.status, got.stdout, got.stderr)
+		assert.Contains(t, got.stdout, provider+" provider")
+		assert.Equal(t, 43, strings.Count(got.stdout, "\nPASS core/"))
+		assert.True(t, strings.HasSuffix(got.stdout, "\n43 passed, 0 failed\n"), got.stdout)
+	}
+}
+
+func TestConformReportsAFailureAndHonoursABaseline(t *testing.T) {
+	folder := scenarioFolder(t, "scenario mine/deadlock\nranks 2\nrecv 1-rank\nsend 1-rank\n")
+	line, baseline := "conform mine --timeout 200ms --scenarios "+folder, filepath.Join(folder, "old.json")
+	got := invoke(t, line+" --json="+baseline)
+	assert.Equal(t, 1, got.status)
+	assert.Regexp(t, `(?s)\nFAIL mine/deadlock\n.*mine.scenario:4: rank 0: recv.*got hang, want a return.*rule: .*\n0 passed, 1 failed\n$`, got.stdout)
+
+	got = invoke(t, line+" --json --baseline "+baseline)
+	assert.Zero(t, got.status)
+	var report struct{ Failed int }
+	require.NoError(t, json.Unmarshal([]byte(got.stdout), &report))
+	assert.Equal(t, 1, report.Failed)
+
+	got = invoke(t, line+" --junit --provider shm")
+	assert.Equal(t, 1, got.status)
+	assert.Equal(t, 1, strings.Count(got.stdout, "<failure "), got.stdout)
+}
+
+func TestConformSaysWhyItCouldNotRun(t *testing.T) {
+	for arguments, want := range map[string]string{
+		"no_such_name": `no scenario matches "no_such_name"`,
+		"--scenarios " + scenarioFolder(t, "scenario s\nopen rdrw"): "mine.scenario:3:",
+		"core --dir " + filepath.Join(t.TempDir(), "missing"):       "no such file",
+		"core --driver floppy":                                          "floppy",
+		"core --hint cb_nodes":                                          "key=value",
+		"core --mpicc true":                                             "launch",
+		"core --mpicc true --launch true":                               "{n}",
+		"core --mpicc no-such-cc --launch 'true {n}'":                   "no-such-cc",
+		"core --mpicc false --launch 'true {n}'":                        "compiling",
+		"core --mpicc true --launch 'false {n}'":                        "did not start 2 ranks",
+		"repro core":                                                    "matches 43 scenarios",
+		"record --scenarios " + scenarioFolder(t, "scenario s\nfile 1"): "only ROMIO",
+	} {
+		got := invoke(t, "conform "+arguments)
+		assert.Equal(t, couldNotRun, got.status, arguments)
+		assert.Contains(t, got.stderr, want, arguments)
+	}
+}
+
+func TestConformReproAndFuzz(t *testing.T) {
+	assert.Contains(t, invoke(t, "conform repro core/append_then_position").stdout, "MPI_MODE_WRONLY | MPI_MODE_APPEND")
+	got := invoke(t, "conform fuzz --seed 5 --count 20 --dir "+t.TempDir())
+	assert.Zero(t, got.status, got.stdout)
+	assert.Contains(t, got.stdout, "\n20 passed, 0 failed\n")
+}
