@@ -139,9 +139,10 @@ func (p place) irregular() job {
 	j.words = j.words[:0]
 	var lengths, offsets []int64
 	state := uint64(1)
-	for at, length := int64(0), int64(0); at < total; at += length {
+	for next := int64(0); next < total; {
 		state = state*6364136223846793005 + 1442695040888963407
-		length = min(1+int64(state>>60), total-at)
+		at, length := next, min(1+int64(state>>60), total-next)
+		next += length
 		if int64(state>>33)%p.ranks != p.rank {
 			continue
 		}
