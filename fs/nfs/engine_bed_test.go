@@ -23,16 +23,26 @@ func onTwoClients(ctx context.Context, ranks int, body func(context.Context, *co
 
 func directoryOf(mount string, rank int) string { return "/mnt/" + mount + []string{"a", "b"}[rank%2] }
 
-func spread(mount string) conformance.Config {
-	return conformance.Config{Start: onTwoClients, RankDir: func(rank int) string { return directoryOf(mount, rank) }}
+// spread logs its progress, since an emulated machine is slow enough to look hung.
+func spread(t *testing.T, mount string) conformance.Config {
+	started := 0
+	return conformance.Config{
+		Start: func(ctx context.Context, ranks int, body func(context.Context, *comm.Comm) error) error {
+			if started++; started%100 == 1 {
+				t.Log("scenario", started)
+			}
+			return onTwoClients(ctx, ranks, body)
+		},
+		RankDir: func(rank int) string { return directoryOf(mount, rank) },
+		// These two make some 100,000 tiny writes. The driver suite has the same races in brief.
+		Exclude: []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"},
+	}
 }
 
 func TestConformance(t *testing.T) {
 	for _, mount := range []string{"v3", "v4"} {
 		t.Run(mount, func(t *testing.T) {
-			config := spread(mount)
-			config.Exclude = []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"}
-			summary, err := conformance.Check(t.Context(), config)
+			summary, err := conformance.Check(t.Context(), spread(t, mount))
 			require.NoError(t, err)
 			assert.Positive(t, summary.Passed)
 			assert.Zero(t, summary.Skipped)
@@ -43,13 +53,14 @@ func TestConformance(t *testing.T) {
 
 func TestUFSFailsConformance(t *testing.T) {
 	for _, mount := range []string{"v3", "v4"} {
-		config := spread(mount)
+		config := spread(t, mount)
 		config.Hints = mpiio.Info{"gompio_driver": "ufs"}
-		config.Patterns, config.Exclude = []string{"core"}, []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"}
+		config.Patterns = []string{"core"}
 		summary, err := conformance.Check(t.Context(), config)
 		assert.Positive(t, summary.Failed, mount)
 		assert.Positive(t, summary.Passed, mount)
-		t.Logf("%s: %+v %v", mount, summary, err)
+		assert.ErrorContains(t, err, "core/size_and_preallocate_sizes", "a stale size")
+		t.Logf("%s: %+v", mount, summary)
 	}
 }
 
