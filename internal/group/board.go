@@ -23,12 +23,10 @@ type slot struct {
 }
 
 // fill writes the gate's cache line last. The others poll that line, and would take it back
-// between the words and the gate. Lines that do not change are left alone, and stay in the others' caches.
+// between the words and the gate.
 func (s *slot) fill(words []int64, shape uint32) {
 	for i, word := range slices.Backward(words) {
-		if s.words[i] != word {
-			s.words[i] = word
-		}
+		s.words[i] = word
 	}
 	s.shape = shape
 }
@@ -94,24 +92,15 @@ type round struct {
 }
 
 func (b *board) allreduce(ctx context.Context, words []int64, sums int) error {
-	r, err := b.meet(ctx, words, sums, uint32(len(words)<<8|sums))
-	if err != nil {
-		return err
-	}
-	if r.gather(words, b.levels[len(b.levels)-1]) != r.shape {
-		return b.group.fail(errMismatch)
-	}
-	return nil
+	_, err := b.reduce(ctx, words, sums, uint32(len(words)<<8|sums))
+	return err
 }
 
 func (b *board) exscan(ctx context.Context, value int64) (before int64, err error) {
 	words := [1]int64{value}
-	r, err := b.meet(ctx, words[:], 1, exscanShape)
+	r, err := b.reduce(ctx, words[:], 1, exscanShape)
 	if err != nil {
 		return 0, err
-	}
-	if r.gather(words[:], b.levels[len(b.levels)-1]) != r.shape {
-		return 0, b.group.fail(errMismatch)
 	}
 	place := b.group.rank
 	for _, level := range b.levels {
@@ -123,8 +112,8 @@ func (b *board) exscan(ctx context.Context, value int64) (before int64, err erro
 	return before, nil
 }
 
-// meet contributes words and waits until the top level is filled.
-func (b *board) meet(ctx context.Context, words []int64, sums int, shape uint32) (round, error) {
+// reduce contributes words and replaces them by the result.
+func (b *board) reduce(ctx context.Context, words []int64, sums int, shape uint32) (round, error) {
 	g := b.group
 	r := round{side: b.calls % 2, target: uint32(b.calls/2 + 1), shape: shape, sums: sums}
 	b.calls++
@@ -134,12 +123,22 @@ func (b *board) meet(ctx context.Context, words []int64, sums int, shape uint32)
 		g.Advance(&top.filled, 1)
 	}
 	g.count(1, wordSize*len(words))
-	top := b.levels[len(b.levels)-1]
+	top, flat := b.levels[len(b.levels)-1], len(b.levels) == 1
 	for i := range top {
-		if gate := &top[i].slots[r.side].filled; !gate.Reached(r.target) {
-			if err := g.await(ctx, gate, r.target); err != nil {
-				return r, err
-			}
+		s := &top[i].slots[r.side]
+		if s == own {
+			continue // Reading it would be a cache miss once another rank has.
+		}
+		if err := g.await(ctx, &s.filled, r.target); err != nil {
+			return r, err
+		}
+		switch {
+		case s.shape != r.shape:
+			return r, g.fail(errMismatch)
+		case flat:
+			combine(words, s.words[:], sums)
+		default:
+			copy(words, s.words[:])
 		}
 	}
 	return r, nil
