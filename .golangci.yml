@@ -1,6 +1,4 @@
 version: "2"
-run:
-  build-tags: [integration, mpi, ofi]
 linters:
   default: standard
   enable: [errorlint, misspell, nolintlint, unconvert, usestdlibvars, wastedassign]

@@ -176,10 +176,6 @@ func (a *assembly) failing(err error) int64 {
 }
 
 func (a *assembly) reduce(ctx context.Context, c call, words []int64, sums int) error {
-	if err := ctx.Err(); err != nil {
-		a.group.Revoke(err)
-		return a.lost(c, firstError(a.group.Err(), err))
-	}
 	start := access.Now()
 	err := a.group.Allreduce(ctx, words, sums)
 	a.waiting.AddSince(start)

@@ -140,7 +140,7 @@ func (f *File) awaitCollectives(ctx context.Context, c call) error {
 	f.mutex.Lock()
 	latest := f.pending.collective
 	f.mutex.Unlock()
-	return f.abandonOn(c, f.wait(ctx, latest))
+	return f.abandonOn(c, f.wait(f.group.Cancellable(ctx), latest))
 }
 
 // awaitAll waits for every request.
@@ -149,7 +149,7 @@ func (f *File) awaitAll(ctx context.Context, c call) error {
 	requests := slices.Clone(f.pending.requests)
 	f.mutex.Unlock()
 	for _, r := range requests {
-		if err := f.wait(ctx, r); err != nil {
+		if err := f.wait(f.group.Cancellable(ctx), r); err != nil {
 			return f.abandonOn(c, err)
 		}
 	}

@@ -78,3 +78,12 @@ func (r *localRevoker) Revoke(cause *RankError) {
 func (r *localRevoker) Revoked() *RankError   { return r.cause.Load() }
 func (r *localRevoker) Done() <-chan struct{} { return r.done }
 func (r *localRevoker) Departed() *RankError  { return nil }
+
+// Cancellable returns ctx if other ranks would hear of its end, and otherwise a context that
+// does not end: a rank that gave up would leave them waiting for ever.
+func (g *Group) Cancellable(ctx context.Context) context.Context {
+	if g.heedsContext || ctx.Done() == nil {
+		return ctx
+	}
+	return context.WithoutCancel(ctx)
+}
