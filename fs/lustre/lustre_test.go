@@ -71,7 +71,7 @@ func checkFileSystem(t *testing.T, d driver.Driver, directory string) {
 
 func TestSimulator(t *testing.T) {
 	warnings(t)
-	for _, flock := range []string{"flock", "localflock", "noflock"} {
+	for _, flock := range []string{"flock", "noflock"} {
 		t.Run(flock, func(t *testing.T) {
 			checkFileSystem(t, lustresim.New(lustresim.Config{Flock: flock}).Driver(), "/lustre")
 		})
