@@ -80,7 +80,7 @@ func TestCheckpointIsTheSameEverywhere(t *testing.T) {
 		{"mpiexec", "provider=shm", nil, with(mpiexec, pure)},
 		{"two nodes on one machine", "address=127.0.0.1:", nil, with(twoNodesOnLoopback, pure)},
 		{"libfabric tcp", "provider=tcp", ofiOverTCP.env(), with(mpiexec, withOFI)},
-		{"libfabric shm", "provider=shm domain=", []string{"GOMPIO_PROVIDER=ofi", "FI_PROVIDER=shm"}, with(mpiexec, withOFI)},
+		{"libfabric shm", "provider=shm domain=", ofiOverShm.env(), with(mpiexec, withOFI)},
 		{"three nodes", "address=192.0.2.3:", nil, with(threeNodes, pure)},
 		{"three nodes compressed", "compress=true", []string{"GOMPIO_TCP_COMPRESS=1", "GOMPIO_TCP_INTERFACE=eth0"}, with(threeNodes, pure)},
 		{"three nodes libfabric", "domain=eth0", ofiOverTCP.env(), with(threeNodes, withOFI)},
@@ -113,7 +113,9 @@ func TestConformance(t *testing.T) {
 		output := run(t, f.env("NETTEST_ROLE=conform", "NETTEST_DIR="+t.TempDir()), with(launcher, self(t))...)
 		assert.Regexp(t, `[1-9]\d\d+ scenarios passed`, output)
 	}
-	onEachFabric(t, func(t *testing.T, f fabric) { check(t, f, peer, "run", "mpich", "4") })
+	for _, f := range []fabric{fabrics[0], ofiOverTCP, ofiOverShm} {
+		t.Run(f.name, func(t *testing.T) { check(t, f, peer, "run", "mpich", "4") })
+	}
 	t.Run("two nodes", func(t *testing.T) { check(t, fabrics[0], netbed, "up", "2", netbed, "mpiexec", "-ppn", "2", "-n", "4") })
 }
 

@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-var ofiOverTCP = fabric{"ofi tcp", "ofi", []string{"FI_PROVIDER=tcp"}}
+var (
+	ofiOverTCP = fabric{"ofi tcp", "ofi", []string{"FI_PROVIDER=tcp"}}
+	ofiOverShm = fabric{"ofi shm", "ofi", []string{"FI_PROVIDER=shm"}}
+)
 
-func init() {
-	fabrics = append(fabrics, ofiOverTCP, fabric{"ofi shm", "ofi", []string{"FI_PROVIDER=shm"}})
-}
+func init() { fabrics = append(fabrics, ofiOverTCP, ofiOverShm) }
 
 func TestLibfabricProviderIsHonoured(t *testing.T) {
 	for wanted, explained := range map[string]string{"tcp": `provider=tcp\S* domain=lo`, "shm": `provider=shm`} {
