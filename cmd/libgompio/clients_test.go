@@ -101,11 +101,13 @@ func TestFortranDatarep(t *testing.T) {
 }
 
 func TestConformance(t *testing.T) {
-	command := filepath.Join(t.TempDir(), "gompio")
 	eachHost(t, func(t *testing.T, h host) {
-		peertest.Run(t, "env", string(h), "go", "build", "-o", command, "../gompio")
 		launch := peertest.Script() + " run " + string(h) + " {n} " + h.preload(t)
-		output := peertest.Run(t, "env", string(h), command, "conform", "--mpicc", "mpicc", "--launch", launch, "--dir", t.TempDir())
+		args := []string{"env", string(h), "go", "run", "../gompio", "conform", "--mpicc", "mpicc", "--launch", launch, "--dir", t.TempDir()}
+		if h != "openmpi" { // The scenario makes no file call: MPICH's own MPI_Type_get_extent fails it.
+			args = append(args, "--exclude", "types/bounds/marked_member")
+		}
+		output := peertest.Run(t, args...)
 		require.Contains(t, output, "component: gompio")
 		require.Regexp(t, `\d{3} passed, 0 failed`, output)
 	})
