@@ -50,7 +50,7 @@ snapshot tag $version
 GOPROXY=file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)
 export GOPROXY GOMODCACHE=$work/modules GOPRIVATE=$module GOBIN=$work/bin
 mkdir "$work/user"
-cp examples/checkpoint/main.go "$work/user"
+cp examples/checkpoint/*.go "$work/user"
 cd "$work/user"
 go install $module/cmd/gompio@latest
 expect "^gompio $version$" "$GOBIN/gompio" --version
