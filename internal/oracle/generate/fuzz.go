@@ -67,20 +67,32 @@ func (f *Fuzzer) Fuzz(ctx context.Context, seed uint64, count int, each func(*Dr
 	return nil
 }
 
-// Shrink edits a failure until no edit leaves it failing in the same field.
+// Shrink edits a failure until no edit leaves it failing in the same field. After a success it
+// goes on with the edits that it has not tried yet, since the others are likely to miss again.
 func (f *Fuzzer) Shrink(ctx context.Context, failure *Failure) (*Failure, error) {
-	field := failure.Result.Failures[0].Field
-	for shrunk := true; shrunk; {
-		shrunk = false
-		err := f.judge(ctx, slices.Collect(failure.simpler()), func(d *Draft, result judge.Result) bool {
-			if result.Status == judge.Fail && result.Failures[0].Field == field {
-				failure, shrunk = &Failure{d, result}, true
-			}
-			return !shrunk
-		})
-		if err != nil {
+	for from := 0; ; {
+		candidates := slices.Collect(failure.simpler())
+		from = min(from, len(candidates))
+		smaller, err := f.firstLike(ctx, failure, slices.Concat(candidates[from:], candidates[:from]))
+		if smaller == nil || err != nil {
 			return failure, err
 		}
+		failure, from = smaller, slices.Index(candidates, smaller.Draft)
 	}
-	return failure, nil
+}
+
+func (f *Fuzzer) firstLike(ctx context.Context, failure *Failure, candidates []*Draft) (found *Failure, _ error) {
+	const candidatesAtOnce = 32
+	for batch := range slices.Chunk(candidates, candidatesAtOnce) {
+		err := f.judge(ctx, batch, func(d *Draft, result judge.Result) bool {
+			if result.Status == judge.Fail && result.Failures[0].Field == failure.Result.Failures[0].Field {
+				found = &Failure{d, result}
+			}
+			return found == nil
+		})
+		if found != nil || err != nil {
+			return found, err
+		}
+	}
+	return nil, nil
 }

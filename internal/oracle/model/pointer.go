@@ -90,7 +90,7 @@ func (c call) advance(h *handle, p *pointer, asked, got int64) {
 	case access.Pointer == scenario.Shared || access.Timing == scenario.Nonblocking:
 		p.level = Conventional
 	case !access.Collective && h.view.etype.Size == 1 && h.view.offset(p.least) >= c.file.size &&
-		 filetype.Size == filetype.Extent() && memory.Size == memory.Extent():
+		filetype.Size == filetype.Extent() && memory.Size == memory.Extent():
 		p.at, p.level = p.least, Conventional
 	default: // ROMIO itself has more than one answer
 		p.level = Unspecified

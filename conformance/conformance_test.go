@@ -1,0 +1,129 @@
+package conformance_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/conformance"
+	"github.com/gompio/gompio/fs/aferofs"
+	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/internal/commtest"
+	"github.com/gompio/gompio/internal/oracle/gorun"
+	"github.com/gompio/gompio/internal/oracle/judge"
+	"github.com/gompio/gompio/internal/oracle/model"
+)
+
+func twoNodes(ctx context.Context, ranks int, body func(context.Context, *comm.Comm) error) error {
+	return comm.RunLocal(ctx, ranks, body, comm.WithNodes(func(rank int) int { return rank % 2 }))
+}
+
+// Each run is held against both witnesses. It may differ from the recording only where ROMIO is
+// listed as deviating, or where the model allows anything.
+func TestGompioAgreesWithTheModelAndTheRecording(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	runner := gorun.Runner{Dir: func(int) string { return dir }}
+	for _, c := range builtIn(t) {
+		run, err := runner.Run(t.Context(), gorun.Goroutines, c)
+		require.NoError(t, err)
+		result := c.Judge(run, model.Conventional)
+		assert.Equal(t, judge.Pass, result.Status, "%v", result)
+		require.NotNil(t, c.ROMIO, c.Name)
+		if c.Judge(c.ROMIO, model.Conventional).Status != judge.Pass {
+			continue
+		}
+		for _, d := range c.Judge(run, model.Required).Differences {
+			assert.Equal(t, model.Unspecified, c.Prediction.Calls[d.Key][d.Field].Level, "%s: %+v", c.Name, d)
+		}
+	}
+}
+
+func TestGompioPassesUnderRandomHints(t *testing.T) {
+	for name, config := range map[string]conformance.Config{
+		"one node":         {HintSeed: 1},
+		"two nodes":        {HintSeed: 2, Start: twoNodes},
+		"strict transport": {HintSeed: 3, Start: commtest.Strict},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			config.Dir, config.Exclude = t.TempDir(), []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"}
+			summary, err := conformance.Check(t.Context(), config)
+			require.NoError(t, err)
+			assert.Equal(t, conformance.Summary{Passed: len(builtIn(t)) - len(config.Exclude)}, summary)
+			left, err := os.ReadDir(config.Dir)
+			require.NoError(t, err)
+			assert.Empty(t, left)
+		})
+	}
+}
+
+func TestCheckJobUsesEachRanksPathAndSkipsWhatNeedsMoreRanks(t *testing.T) {
+	shared, links := t.TempDir(), t.TempDir()
+	rankDir := func(rank int) string { return filepath.Join(links, strconv.Itoa(rank)) }
+	for rank := range 3 {
+		require.NoError(t, os.Symlink(shared, rankDir(rank)))
+	}
+	require.NoError(t, comm.RunLocal(t.Context(), 3, func(ctx context.Context, job *comm.Comm) error {
+		summary, err := conformance.CheckJob(ctx, job, conformance.Config{RankDir: rankDir, Patterns: []string{"append/read_only"}})
+		assert.Equal(t, conformance.Summary{Passed: 3, Skipped: 1}, summary)
+		return err
+	}))
+}
+
+// appending is a driver with the classic bug: every write goes to the end of the file.
+type (
+	appending     struct{ driver.Driver }
+	appendingFile struct{ driver.File }
+)
+
+func (d appending) Open(name string, options driver.OpenOptions) (driver.File, error) {
+	file, err := d.Driver.Open(name, options)
+	return appendingFile{file}, err
+}
+
+func (f appendingFile) WriteAt(p []byte, _ int64) (int, error) {
+	size, err := f.Size()
+	if err != nil {
+		return 0, err
+	}
+	return f.File.WriteAt(p, size)
+}
+
+func TestCheckExplainsADriversBug(t *testing.T) {
+	summary, err := conformance.Check(t.Context(), conformance.Config{
+		Driver:   appending{aferofs.New(afero.NewMemMapFs())},
+		Patterns: []string{"core/append_then_position", "core/append_is_not_o_append", "core/offsets_past_4gib"}, MaxFileSize: 1 << 20,
+	})
+	assert.Equal(t, conformance.Summary{Passed: 1, Failed: 1, Skipped: 1}, summary)
+	assert.ErrorContains(t, err, "FAIL core/append_is_not_o_append")
+	assert.ErrorContains(t, err, "size: got 14, want 11")
+}
+
+func TestAHangFailsOneScenario(t *testing.T) {
+	const text = `gompio-scenarios 1
+scenario deadlock
+  ranks 2
+  recv 1-rank
+  send 1-rank
+scenario fine
+  ranks 2
+  open rdwr create
+`
+	config := conformance.Config{Dir: t.TempDir(), Timeout: 2 * time.Second, Scenarios: fstest.MapFS{"a.scenario": {Data: []byte(text)}}}
+	require.NoError(t, comm.RunLocal(t.Context(), 3, func(ctx context.Context, job *comm.Comm) error {
+		summary, err := conformance.CheckJob(ctx, job, config)
+		assert.Equal(t, conformance.Summary{Passed: 1, Failed: 1}, summary)
+		assert.ErrorContains(t, err, "a.scenario:4: rank 0: recv 1-rank\n      outcome: got hang")
+		return nil
+	}))
+}

@@ -1,0 +1,168 @@
+//go:build integration
+
+package conformance_test
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/internal/oracle"
+	"github.com/gompio/gompio/internal/oracle/cgen"
+	"github.com/gompio/gompio/internal/oracle/generate"
+	"github.com/gompio/gompio/internal/oracle/judge"
+	"github.com/gompio/gompio/internal/oracle/model"
+	"github.com/gompio/gompio/internal/oracle/trace"
+)
+
+const peer = "../scripts/peer"
+
+func peerOptions(t *testing.T, name string, environment ...string) oracle.Options {
+	return oracle.Options{
+		Compile: peer + " cc " + name, Launch: peer + " run " + name + " {n} " + strings.Join(environment, " "), Dir: t.TempDir(),
+	}
+}
+
+// play runs cases, and gives the I/O component.
+func play(t *testing.T, options oracle.Options, cases []*judge.Case, each func(*judge.Case, *trace.Trace)) (component string) {
+	runs := 0
+	require.NoError(t, oracle.With(t.Context(), options, func(ctx context.Context, system *oracle.System) error {
+		component = system.Component
+		return system.Run(ctx, cases, func(c *judge.Case, run *trace.Trace) bool {
+			each(c, run)
+			runs++
+			return true
+		})
+	}))
+	require.Equal(t, len(cases), runs)
+	return component
+}
+
+func verdicts(t *testing.T, options oracle.Options, cases []*judge.Case) (component string, results map[string]judge.Result) {
+	results = map[string]judge.Result{}
+	return play(t, options, cases, func(c *judge.Case, run *trace.Trace) { results[c.Name] = c.Judge(run, model.Required) }), results
+}
+
+func compile(t *testing.T, arguments ...string) string {
+	binary := filepath.Join(t.TempDir(), "built")
+	output, err := exec.Command(peer, append([]string{"cc", "mpich", "-o", binary}, arguments...)...).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return binary
+}
+
+func withBug(t *testing.T, bug string) oracle.Options {
+	return peerOptions(t, "mpich", "LD_PRELOAD="+compile(t, "-shared", "-fPIC", "testdata/planted.c"), "PLANTED_BUG="+bug)
+}
+
+func TestPeerROMIODeviatesOnlyAsListed(t *testing.T) {
+	listed := deviations(t)
+	component := play(t, peerOptions(t, "mpich"), builtIn(t), func(c *judge.Case, run *trace.Trace) { explain(t, listed, c, run) })
+	assert.Equal(t, "ROMIO (ufs)", component)
+}
+
+func TestPeerPlantedBugsAreCaught(t *testing.T) {
+	catchers := map[string]struct{ scenario, field, got string }{
+		"append_pointer_at_zero":        {"core/append_then_position", "offset", "0"},
+		"append_shared_pointer_at_zero": {"core/append_pointers", "offset", "0"},
+		"append_is_o_append":            {"core/append_is_not_o_append", "data", `"012y4z6789A"`},
+		"offset_wraps_at_4gib":          {"core/offsets_past_4gib", "size", "4294967298"},
+		"seek_end_counts_holes":         {"core/seek_end_holey_view", "offset", "3"},
+		"byte_offset_has_32_bits":       {"core/byte_offset_big_block", "offset", "-2147483644"},
+		"subarray_extent_ends_at_data":  {"core/subarray_extent", "extent", "760"},
+	}
+	var names []string
+	for bug, want := range catchers {
+		names = append(names, want.scenario)
+		_, results := verdicts(t, withBug(t, bug), builtIn(t, want.scenario))
+		if failures := results[want.scenario].Failures; assert.NotEmpty(t, failures, bug) {
+			assert.Equal(t, want.field, failures[0].Field, bug)
+			assert.Equal(t, want.got, failures[0].Got, bug)
+		}
+	}
+	_, results := verdicts(t, withBug(t, "none"), builtIn(t, names...))
+	for _, result := range results {
+		assert.Equal(t, judge.Pass, result.Status, "with no bug planted:\n%v", result)
+	}
+}
+
+// running lists the processes whose program lies under dir.
+func running(t *testing.T, dir string) (programs []string) {
+	links, err := filepath.Glob("/proc/[0-9]*/exe")
+	require.NoError(t, err)
+	for _, link := range links {
+		if program, _ := os.Readlink(link); strings.HasPrefix(program, dir) {
+			programs = append(programs, link)
+		}
+	}
+	return programs
+}
+
+func TestPeerHangOrCrashFailsOneScenario(t *testing.T) {
+	for bug, outcome := range map[string]string{"get_size_hangs": "hang", "get_size_crashes": "crash"} {
+		options := withBug(t, bug)
+		options.Timeout = 4 * time.Second
+		cases := builtIn(t, "core/append_pointers", "core/size_and_preallocate_sizes", "core/error_classes")
+		_, results := verdicts(t, options, cases)
+		assert.Equal(t, judge.Pass, results["core/append_pointers"].Status)
+		assert.Equal(t, judge.Pass, results["core/error_classes"].Status)
+		failures := results["core/size_and_preallocate_sizes"].Failures
+		require.Len(t, failures, 1)
+		assert.Equal(t, []string{"get_size", outcome}, []string{failures[0].Call, failures[0].Got})
+		assert.Eventually(t, func() bool { return len(running(t, options.Dir)) == 0 }, 5*time.Second, 50*time.Millisecond)
+		left, err := os.ReadDir(options.Dir)
+		require.NoError(t, err)
+		assert.Empty(t, left)
+	}
+}
+
+func TestPeerReproAgreesWithTheSuite(t *testing.T) {
+	for name, want := range map[string]string{
+		"core/append_deferred_open": "rank 1: offset: got 0, want 10", "core/eof_holey_view_count": "count: got 8, want 3",
+		"core/view_darray": "PASS", "core/error_classes": "PASS", "core/nonblocking_collective_pair": "PASS",
+	} {
+		c, source := builtIn(t, name)[0], filepath.Join(t.TempDir(), "repro.c")
+		require.NoError(t, os.WriteFile(source, []byte(cgen.Repro(c)), 0o644))
+		program := compile(t, "-std=c99", "-Wall", "-Werror", source)
+		output, err := exec.Command(peer, "run", "mpich", strconv.Itoa(c.Ranks), program, t.TempDir()).CombinedOutput()
+		assert.Contains(t, string(output), want, name)
+		assert.Equal(t, want == "PASS", err == nil, name)
+	}
+}
+
+func TestPeerOpenMPIIsIdentifiedAndCaught(t *testing.T) {
+	cases := builtIn(t, "core/seek_end_holey_view", "core/append_pointers")
+	component, results := verdicts(t, peerOptions(t, "openmpi"), cases)
+	assert.Equal(t, "OMPIO", component)
+	assert.Equal(t, judge.Fail, results["core/seek_end_holey_view"].Status)
+	assert.Equal(t, judge.Pass, results["core/append_pointers"].Status)
+
+	component, results = verdicts(t, peerOptions(t, "openmpi", "OMPI_MCA_io=^ompio"), cases)
+	assert.Contains(t, component, "ROMIO")
+	assert.Equal(t, judge.Pass, results["core/seek_end_holey_view"].Status)
+}
+
+func TestPeerRunsGeneratedScenarios(t *testing.T) {
+	var cases []*judge.Case
+	for index := range 40 {
+		cases = append(cases, generate.New(1, index).Case)
+	}
+	options := peerOptions(t, "mpich")
+	options.Compile += " -Wall -Werror"
+	options.Timeout = 4 * time.Second
+	_, results := verdicts(t, options, cases)
+	passed := 0
+	for _, result := range results {
+		if result.Status == judge.Pass {
+			passed++
+		}
+	}
+	assert.Greater(t, passed, len(cases)/3, "ROMIO fails at the edges, but not on most scenarios")
+}

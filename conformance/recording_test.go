@@ -1,0 +1,118 @@
+package conformance_test
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/conformance"
+	"github.com/gompio/gompio/internal/oracle/judge"
+	"github.com/gompio/gompio/internal/oracle/model"
+	"github.com/gompio/gompio/internal/oracle/suite"
+	"github.com/gompio/gompio/internal/oracle/trace"
+)
+
+var wholeSuite = sync.OnceValues(func() ([]*judge.Case, error) {
+	return suite.Load([]suite.Folder{{FS: conformance.Scenarios()}}, nil, nil)
+})
+
+func builtIn(t *testing.T, patterns ...string) []*judge.Case {
+	cases, err := wholeSuite()
+	require.NoError(t, err)
+	matches := suite.Matcher(patterns...)
+	return slices.DeleteFunc(slices.Clone(cases), func(c *judge.Case) bool { return patterns != nil && !matches(c.Name) })
+}
+
+// A deviation is one way in which ROMIO departs from the model, with the scenarios that show it.
+type deviation struct {
+	name, rule string
+	symptoms   []*symptom
+}
+
+type symptom struct {
+	level   model.Level
+	fields  []string
+	pattern string
+	matches func(name string) bool
+}
+
+func deviations(t *testing.T) (all []*deviation) {
+	text, err := fs.ReadFile(conformance.Scenarios(), "romio.deviations")
+	require.NoError(t, err)
+	for line := range strings.Lines(string(text)) {
+		switch keyword, rest, _ := strings.Cut(strings.TrimSpace(line), " "); keyword {
+		case "deviation":
+			all = append(all, &deviation{name: rest})
+		case "rule":
+			all[len(all)-1].rule += rest
+		case "wrong", "differs":
+			d, words := all[len(all)-1], strings.Fields(rest)
+			level := map[string]model.Level{"wrong": model.Required, "differs": model.Conventional}[keyword]
+			for _, pattern := range words[1:] {
+				d.symptoms = append(d.symptoms, &symptom{level, strings.Split(words[0], ","), pattern, suite.Matcher(pattern)})
+			}
+		}
+	}
+	return all
+}
+
+// explain finds the listed symptom that is a run's first departure from the model, and fails the
+// test if there is a departure and no such symptom.
+func explain(t *testing.T, listed []*deviation, c *judge.Case, run *trace.Trace) *symptom {
+	for _, level := range []model.Level{model.Required, model.Conventional} {
+		result := c.Judge(run, level)
+		if result.Status == judge.Pass {
+			continue
+		}
+		for _, d := range listed {
+			for _, s := range d.symptoms {
+				if s.level == level && s.matches(c.Name) && result.Status == judge.Fail && slices.Contains(s.fields, result.Failures[0].Field) {
+					return s
+				}
+			}
+		}
+		t.Errorf("not in romio.deviations:\n%v", result)
+		break
+	}
+	return nil
+}
+
+func TestTheSuiteIsLargeAndCoversEveryAccessCall(t *testing.T) {
+	assert.Len(t, builtIn(t, "core"), 43)
+	assert.GreaterOrEqual(t, len(builtIn(t)), 300)
+	ranks := map[string]map[int]bool{}
+	for _, c := range builtIn(t) {
+		for _, step := range c.Steps {
+			if op := step.Ops[0]; op != nil && op.Access != nil {
+				if ranks[op.Verb] == nil {
+					ranks[op.Verb] = map[int]bool{}
+				}
+				ranks[op.Verb][c.Ranks] = true
+			}
+		}
+	}
+	assert.Len(t, ranks, 28, "the 34 calls, less the 6 that end a split collective")
+	for call, counts := range ranks {
+		assert.Len(t, counts, 4, call)
+	}
+}
+
+func TestROMIODiffersFromTheModelOnlyAsListed(t *testing.T) {
+	listed, shown := deviations(t), map[*symptom]bool{}
+	for _, c := range builtIn(t) {
+		require.NotNil(t, c.ROMIO, "%s is new or has changed; record ROMIO again", c.Name)
+		shown[explain(t, listed, c, c.ROMIO)] = true
+	}
+	for _, d := range listed {
+		assert.NotEmpty(t, d.rule, d.name)
+		for _, s := range d.symptoms {
+			racy := slices.ContainsFunc(builtIn(t, s.pattern), func(c *judge.Case) bool { return c.Race })
+			assert.True(t, shown[s] || racy, "%s: the recording shows no %s in %s", d.name, s.fields, s.pattern)
+		}
+	}
+}
