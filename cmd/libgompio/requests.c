@@ -82,12 +82,25 @@ static int await_transfers(int count, void **states, double timeout, MPI_Status 
         while (((transfer *) states[i])->owners > 1) poll_transfer(states[i], status);
     return MPI_SUCCESS;
 }
+
+static bool any_polled;
+
+// Such a host does not poll in this call, so a loop on it would never end.
+#define POLL_FIRST(symbol)                                                  \
+    PUBLIC int symbol(MPI_Request request, int *flag, MPI_Status *status) { \
+        if (any_polled) gompioPoll();                                       \
+        return NEXT(symbol)(request, flag, status);                         \
+    }
+POLL_FIRST(MPI_Request_get_status)
+POLL_FIRST(PMPI_Request_get_status)
 #endif
 
 static int start_request(transfer *t, bool polled, MPI_Request *request) {
 #ifdef MPICH
-    if (polled)
+    if (polled) {
+        any_polled = true;
         return PMPIX_Grequest_start(query_transfer, release_transfer, cancel_transfer, poll_transfer, await_transfers, t, request);
+    }
 #endif
     (void) polled;
     return PMPI_Grequest_start(query_transfer, release_transfer, cancel_transfer, t, request);
