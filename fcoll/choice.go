@@ -14,6 +14,8 @@ const (
 	cachedWritePiece = 256 << 10
 )
 
+const triflingSpan = 16 << 10
+
 // farthestWindow keeps window arithmetic clear of overflow.
 const farthestWindow = 1 << 61
 
@@ -40,6 +42,15 @@ func Obstacle(all *access.Summary) string {
 		return "the access lies past byte 2^61"
 	}
 	return ""
+}
+
+// Trifling reports whether a rank can read t by itself in about the time of an agreement.
+func (e *Engine) Trifling(t *access.Transfer) bool {
+	if !e.cached || t.Length == 0 || t.Length > triflingSpan {
+		return false
+	}
+	lo, hi, _ := t.File.Span(t.FilePos, t.Length)
+	return hi-lo <= triflingSpan
 }
 
 // Pays reports whether the exchange should beat independent I/O, and why.

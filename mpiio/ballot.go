@@ -20,8 +20,8 @@ type ballot struct {
 
 // The first words are summed. Of the rest the greatest counts, so a least value is kept inverted.
 const (
-	ranksWord = iota
-	bytesWord
+	bytesWord = iota // first, for group.ExscanOfLast
+	ranksWord
 	piecesWord
 	spansWord
 

@@ -25,15 +25,36 @@ func (f *File) runTogether(ctx context.Context, op *operation, invalid error) (i
 			return 0, err
 		}
 	}
+	if invalid != nil || !f.readsAhead(op) {
+		return f.agreeAndMove(ctx, op, invalid)
+	}
+	moved, err := f.runAlone(ctx, op)
+	length := op.transfer.Length
+	op.transfer.Length = 0
+	_, err = f.agreeAndMove(ctx, op, err)
+	op.transfer.Length = length
+	return moved, err
+}
+
+// readsAhead reports whether a rank does its part of a collective read before the agreement, and
+// then comes as an idle rank. If all do, one agreement serves for both the start and the outcome.
+// On a read-only file there is no other rank's write to wait for.
+func (f *File) readsAhead(op *operation) bool {
+	choice, _ := op.hints.Collective(false)
+	return f.mode.has(ReadOnly) && choice != access.Enable && f.lane.engine.Trifling(&op.transfer)
+}
+
+func (f *File) agreeAndMove(ctx context.Context, op *operation, objection error) (int64, error) {
 	b := f.newBallot(op.call)
-	if invalid == nil {
+	if objection == nil {
 		b.setSummary(fcoll.Describe(&op.transfer))
 	}
-	if err := f.convene(ctx, &b, invalid, nil); err != nil {
+	if err := f.convene(ctx, &b, objection, nil); err != nil {
 		return 0, err
 	}
 	all := b.summary()
 	if all.Ranks == 0 {
+		f.counters.BypassedCalls.Add(1)
 		return 0, nil
 	}
 	switch twoPhase, err := f.choosePath(op, &all); {
@@ -58,7 +79,7 @@ func (f *File) placeInOrder(ctx context.Context, op *operation, invalid error) (
 	if err := f.convene(ctx, &b, invalid, nil); err != nil {
 		return nil, err
 	}
-	before, err := f.group.Exscan(ctx, op.etypes)
+	before, err := f.group.ExscanOfLast(ctx, op.etypes)
 	if err != nil {
 		return nil, f.lost(op.call, err)
 	}

@@ -92,28 +92,31 @@ type round struct {
 }
 
 func (b *board) allreduce(ctx context.Context, words []int64, sums int) error {
-	_, err := b.reduce(ctx, words, sums, uint32(len(words)<<8|sums))
-	return err
+	return b.reduce(ctx, words, sums, uint32(len(words)<<8|sums))
 }
 
 func (b *board) exscan(ctx context.Context, value int64) (before int64, err error) {
 	words := [1]int64{value}
-	r, err := b.reduce(ctx, words[:], 1, exscanShape)
-	if err != nil {
+	if err := b.reduce(ctx, words[:], 1, exscanShape); err != nil {
 		return 0, err
 	}
-	place := b.group.rank
+	return b.sumBelow(), nil
+}
+
+// sumBelow adds up the first words that the lower ranks gave to the last call.
+func (b *board) sumBelow() (before int64) {
+	place, side := b.group.rank, (b.calls-1)%2
 	for _, level := range b.levels {
 		for i := place - place%fanIn; i < place; i++ {
-			before += level[i].slots[r.side].words[0]
+			before += level[i].slots[side].words[0]
 		}
 		place /= fanIn
 	}
-	return before, nil
+	return before
 }
 
 // reduce contributes words and replaces them by the result.
-func (b *board) reduce(ctx context.Context, words []int64, sums int, shape uint32) (round, error) {
+func (b *board) reduce(ctx context.Context, words []int64, sums int, shape uint32) error {
 	g := b.group
 	r := round{side: b.calls % 2, target: uint32(b.calls/2 + 1), shape: shape, sums: sums}
 	b.calls++
@@ -130,18 +133,18 @@ func (b *board) reduce(ctx context.Context, words []int64, sums int, shape uint3
 			continue // Reading it would be a cache miss once another rank has.
 		}
 		if err := g.await(ctx, &s.filled, r.target); err != nil {
-			return r, err
+			return err
 		}
 		switch {
 		case s.shape != r.shape:
-			return r, g.fail(errMismatch)
+			return g.fail(errMismatch)
 		case flat:
 			combine(words, s.words[:], sums)
 		default:
 			copy(words, s.words[:])
 		}
 	}
-	return r, nil
+	return nil
 }
 
 // climb carries sums up for as long as the caller is the last to arrive. It returns the slot of the

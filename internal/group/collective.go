@@ -115,6 +115,15 @@ func (g *Group) allreduceByDoubling(ctx context.Context, mine, theirs []int64, s
 	return nil
 }
 
+// ExscanOfLast is Exscan right after a short Allreduce that summed value as its first word.
+// On one node the answer is then at hand.
+func (g *Group) ExscanOfLast(ctx context.Context, value int64) (before int64, err error) {
+	if g.board != nil {
+		return g.board.sumBelow(), nil
+	}
+	return g.Exscan(ctx, value)
+}
+
 // Exscan returns the sum of the values of the lower ranks.
 func (g *Group) Exscan(ctx context.Context, value int64) (before int64, err error) {
 	if err := g.enter(ctx, "exscan"); err != nil {
