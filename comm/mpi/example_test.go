@@ -18,7 +18,9 @@ func ExampleFromFortran() {
 		fmt.Println(err)
 		return
 	}
-	defer c.Free()
 	log.Printf("rank %d of %d", c.Rank(), c.Size())
+	if err := c.Free(); err != nil {
+		log.Fatal(err)
+	}
 	// Output: MPI is not running: call this between MPI_Init and MPI_Finalize
 }
