@@ -4,6 +4,7 @@ package main_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -65,9 +66,18 @@ func TestPnetCDF(t *testing.T) {
 	mpich.sameOutput(t, 3, mpich.compile(t, "testdata/clients/pnetcdf_client.c", "-lpnetcdf"))
 }
 
+// There is no file to compare with, since MPICH crashes on this program without the library.
 func TestSessions(t *testing.T) {
 	t.Parallel()
-	mpich.sameOutput(t, 3, mpich.compile(t, "testdata/special/session.c"))
+	name := filepath.Join(t.TempDir(), "out")
+	mpich.run(t, 3, mpich.preload(t), mpich.compile(t, "testdata/special/session.c"), name)
+	var want []byte
+	for i := range uint32(3 * 500) {
+		want = binary.NativeEndian.AppendUint32(want, i)
+	}
+	got, err := os.ReadFile(name)
+	require.NoError(t, err)
+	require.Equal(t, want, got)
 }
 
 func (h host) compileFortran(t *testing.T, client string, flags ...string) string {
