@@ -125,14 +125,12 @@ func (f *File) moveStretch(ctx context.Context, t *access.Transfer, done int64) 
 			return n, moved, err
 		}
 	}
-	for offset, length := range t.File.Runs(pos, t.Length-done) {
+	t.File.EachRun(pos, t.Length-done, func(offset, length int64) bool {
 		wanted += length
 		length, err = f.moveRun(ctx, t, done+moved, offset, length)
 		moved += length
-		if err != nil || moved < wanted || moved >= n {
-			break
-		}
-	}
+		return err == nil && moved == wanted && moved < n
+	})
 	return wanted, moved, err
 }
 

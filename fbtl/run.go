@@ -65,27 +65,25 @@ func (f *File) requestStaged(t *access.Transfer, done, offset, n int64) (wanted,
 	if size := f.sieving(t.Write).Buffer; n > size {
 		n = nextMultiple(offset, size) - offset
 	}
-	scratch := access.Borrow(n)
+	scratch, staged := borrowFor(offset, n)
 	defer scratch.Return()
 	if t.Write {
-		t.Memory.Pack(scratch.Bytes, t.Buffer, t.MemoryPos+done)
+		t.Memory.Pack(staged, t.Buffer, t.MemoryPos+done)
 	}
-	moved, err = f.transfer(t.Write, scratch.Bytes, offset)
+	moved, err = f.transfer(t.Write, staged, offset)
 	if !t.Write && moved > 0 {
-		t.Memory.Unpack(t.Buffer, scratch.Bytes[:moved], t.MemoryPos+done)
+		t.Memory.Unpack(t.Buffer, staged[:moved], t.MemoryPos+done)
 	}
 	return n, moved, err
 }
 
 func (f *File) requestVectored(t *access.Transfer, done, offset, n int64) (wanted, moved int64, err error) {
 	var buffers [][]byte
-	for start, length := range t.Memory.Runs(t.MemoryPos+done, n) {
+	t.Memory.EachRun(t.MemoryPos+done, n, func(start, length int64) bool {
 		buffers = append(buffers, t.Buffer[start:start+length])
 		wanted += length
-		if len(buffers) == maxVectors {
-			break
-		}
-	}
+		return len(buffers) < maxVectors
+	})
 	call := f.vectored.ReadvAt
 	if t.Write {
 		call = f.vectored.WritevAt

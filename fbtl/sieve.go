@@ -13,12 +13,12 @@ func (f *File) sieve(ctx context.Context, t *access.Transfer, done, n, lo, hi in
 		wrote, err := f.rewrite(ctx, lo, hi, t.Locked, func(image []byte) { t.CopyWindow(image, lo, done, n) })
 		return t.File.FirstBeyond(lo+wrote, pos, n), err
 	}
-	scratch := access.Borrow(hi - lo)
+	scratch, image := borrowFor(lo, hi-lo)
 	defer scratch.Return()
 	f.counters.Sieves.Add(1)
-	got, err := f.transfer(false, scratch.Bytes, lo)
+	got, err := f.transfer(false, image, lo)
 	n = t.File.FirstBeyond(lo+got, pos, n)
-	t.CopyWindow(scratch.Bytes, lo, done, n)
+	t.CopyWindow(image, lo, done, n)
 	return n, err
 }
 
@@ -31,16 +31,16 @@ func (f *File) rewrite(ctx context.Context, lo, hi int64, locked bool, patch fun
 		}
 		defer f.locks.finish(&err)
 	}
-	scratch := access.Borrow(hi - lo)
+	scratch, image := borrowFor(lo, hi-lo)
 	defer scratch.Return()
 	f.counters.Sieves.Add(1)
-	got, err := f.transfer(false, scratch.Bytes, lo)
+	got, err := f.transfer(false, image, lo)
 	if err != nil {
 		return 0, err
 	}
-	clear(scratch.Bytes[got:])
-	patch(scratch.Bytes)
-	return f.transfer(true, scratch.Bytes, lo)
+	clear(image[got:])
+	patch(image)
+	return f.transfer(true, image, lo)
 }
 
 // ReadWindow fills window from offset, and returns how much of it the file holds.

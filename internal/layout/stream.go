@@ -113,10 +113,11 @@ func (s Stream) Pieces(pos, n int64) int64 {
 
 // Runs yields the offset and length of each run among the n bytes from pos.
 func (s Stream) Runs(pos, n int64) iter.Seq2[int64, int64] {
-	return func(yield func(int64, int64) bool) { s.eachRun(pos, n, yield) }
+	return func(yield func(int64, int64) bool) { s.EachRun(pos, n, yield) }
 }
 
-func (s Stream) eachRun(pos, n int64, yield func(offset, length int64) bool) {
+// EachRun is Runs for hot paths: what yield captures stays on the stack, wherever it is called.
+func (s Stream) EachRun(pos, n int64, yield func(offset, length int64) bool) {
 	var start, length int64
 	var b batch
 	for ; n > 0; pos, n = pos+b.size(), n-b.size() {
