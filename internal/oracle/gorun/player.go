@@ -182,7 +182,8 @@ func (p *player) call(f *mpiio.File, op *scenario.Op, result trace.Result) (err 
 }
 
 func (p *player) query(f *mpiio.File, op *scenario.Op, result trace.Result) (err error) {
-	field, n := "offset", int64(0)
+	var n int64
+	field := "offset"
 	switch op.Verb {
 	case "get_position":
 		n, err = f.Position()

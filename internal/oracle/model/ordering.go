@@ -36,10 +36,10 @@ var errConflict = errors.New("this conflicts with an access by another rank, han
 func (o *ordering) of(a actor) (mine *footprint, known int64, others []*footprint) {
 	known = o.settled
 	for _, f := range o.prints {
-		switch {
-		case f.actor == a:
+		switch f.actor {
+		case a:
 			mine, known = f, max(known, f.end)
-		case f.actor == actor{a.rank, a.handle, 0}:
+		case actor{a.rank, a.handle, 0}:
 			known = max(known, f.end)
 		default:
 			others = append(others, f)

@@ -189,7 +189,10 @@ func (p *parser) family(header line, lines []line) error {
 		}
 		return p.iterate(body[0], variables, 0, func(inner map[string]row) error { return vary(body[1:], inner) })
 	}
-	return vary(body, map[string]row{})
+	if err = vary(body, map[string]row{}); err == nil && len(p.scenarios) == first {
+		err = errors.New("vary has no values, so there would be no scenario")
+	}
+	return err
 }
 
 // iterate reads "NAME in ITEM..." and visits each value.

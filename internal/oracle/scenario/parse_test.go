@@ -88,6 +88,7 @@ func TestErrorsNameTheFileAndLine(t *testing.T) {
 		start + "iread 1 int &a":                   "f:3: nothing waits for &a",
 		start + "get_size => count=1":              `f:3: get_size gives no "count"`,
 		start + `write 2 int "abc"`:                "f:3: the buffer spans 8 bytes, and the data has only 3",
+		start + "vary n in 1..0\nsync":             "f:3: vary has no values",
 		start + "ranks 17":                         "f:3: ranks is 17",
 		start + "write 2M byte":                    "f:3: the buffer spans more than",
 		start + "type vector(1G,1,2,int)":          "f:3: the datatype has more than",
