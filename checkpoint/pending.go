@@ -54,7 +54,8 @@ func StartSave[T Element](ctx context.Context, c *comm.Comm, name string, block 
 }
 
 // Wait returns what [Save] would have, once the save has ended. It may be called again, though
-// not from two goroutines at once.
+// not from two goroutines at once. If ctx ends first, a save that completes by itself goes on,
+// and any other fails and leaves the old checkpoint.
 func (p *Pending) Wait(ctx context.Context) (mpiio.Stats, error) {
 	if p.done == nil {
 		p.finish(ctx)

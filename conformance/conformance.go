@@ -37,7 +37,8 @@ func Scenarios() fs.FS {
 // Config says what to check. The zero value runs the whole suite on goroutine ranks in the
 // temporary directory.
 type Config struct {
-	// Dir is where the scenarios' files are made and removed. It must exist.
+	// Dir is where the scenarios' files are made and removed. It must exist. The default is the
+	// temporary directory.
 	Dir string
 	// RankDir, if set, replaces Dir with each rank's own path to one shared directory.
 	RankDir func(rank int) string

@@ -2,7 +2,7 @@
 // two-phase exchange.
 //
 // It is a layer of the engine. Its entry points take internal types, so programs reach it
-// only through package mpiio.
+// only through package mpiio, and its names are no part of the stable API.
 package fcoll
 
 import (

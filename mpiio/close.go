@@ -14,6 +14,9 @@ import (
 //
 // Like close(2) it makes the data visible to later opens. Only [File.Sync] makes it durable.
 func (f *File) Close(ctx context.Context) error {
+	if f == nil {
+		return describe(callClose, "", -1, ErrFile.errorf("the file is nil"))
+	}
 	if f.closed.Swap(true) {
 		return f.local(callClose, nil)
 	}

@@ -16,9 +16,6 @@ const collectiveStage = 16 << 20
 // runTogether carries out a collective access, and returns how many file bytes this rank moved.
 // A rank with an invalid argument still comes, so that the others learn of it.
 func (f *File) runTogether(ctx context.Context, op *operation, invalid error) (int64, error) {
-	if invalid == nil {
-		invalid = f.takeUnagreed()
-	}
 	if op.call.is(sharedPointer) {
 		var err error
 		if invalid, err = f.placeInOrder(ctx, op, invalid); err != nil {

@@ -192,3 +192,17 @@ func TestManyFilesAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestCounterFileIsOneWhateverThePath(t *testing.T) {
+	paths := []string{filepath.Join(t.TempDir(), "data"), filepath.Join(t.TempDir(), "latest")}
+	require.NoError(t, os.Symlink(paths[0], paths[1]))
+	strict.must(t, 2, func(ctx context.Context, c *comm.Comm) error {
+		f, err := mpiio.Open(ctx, c, paths[c.Rank()], create)
+		if err != nil {
+			return err
+		}
+		assert.NoError(t, failure(f.WriteShared(ctx, text("x"))))
+		return f.Close(ctx)
+	})
+	assert.Equal(t, "xx", contents(t, paths[0]))
+}

@@ -359,3 +359,42 @@ func TestNestingPastTheLimitIsRefused(t *testing.T) {
 	assert.Equal(t, mpiio.ErrType, mpiio.ClassOf(err))
 	assert.True(t, errors.Is(err, datatype.ErrTooDeep))
 }
+
+func TestImpatientWaitLeavesTheRequestRunning(t *testing.T) {
+	path := oneNode.withFile(t, 2, create, "", func(r rank) {
+		if r.me == 1 {
+			r.barrier()
+		}
+		request, err := r.IWriteAtAll(r.ctx, int64(r.me), mpiio.Slice(letters(r.me, 1)))
+		r.NoError(err)
+		if r.me == 0 {
+			ended, end := context.WithCancel(r.ctx)
+			end()
+			r.ErrorIs(failure(request.Wait(ended)), context.Canceled)
+			r.barrier()
+		}
+		r.moved(request.Wait(r.ctx))
+	})
+	assert.Equal(t, "ab", contents(t, path))
+}
+
+func TestBindingKeepsAFailureThatAnotherErrorHid(t *testing.T) {
+	strict.withFile(t, 2, create, "", func(r rank) {
+		_, err := r.IWriteAtAll(r.ctx, int64(10*r.me), text("x"))
+		r.NoError(err)
+		r.ErrorIs(r.SetSize(r.ctx, int64(r.me)-1), mpiio.ErrArg)
+		r.ErrorIs(r.Sync(r.ctx), mpiio.ErrNoSpace)
+		r.NoError(r.Sync(r.ctx))
+	}, failing("write", 5, syscall.ENOSPC, switchedOn()))
+}
+
+func TestDeleteOnCloseRemovesTheFileThatWasOpened(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, errors.Join(os.MkdirAll("a/b", 0o700), os.Symlink("a/b", "link"), os.WriteFile("f", nil, 0o600)))
+	oneNode.must(t, 1, func(ctx context.Context, c *comm.Comm) error {
+		f, err := mpiio.Open(ctx, c, "link/../f", create|mpiio.DeleteOnClose)
+		return errors.Join(err, os.Chdir("a/b"), f.Close(ctx), os.Chdir("../.."))
+	})
+	assert.FileExists(t, "f")
+	assert.NoFileExists(t, "a/f")
+}

@@ -31,8 +31,13 @@ type counterFile struct {
 const counterRecord = 16
 
 func newCounterFile(f *File) *counterFile {
-	folder, name := filepath.Split(f.target.path)
-	return &counterFile{owner: f, path: fmt.Sprintf("%s.%.100s.%016x.gompio-pointer", folder, name, f.lane.token)}
+	// Ranks may reach the file by different links, but must meet at one counter.
+	path := f.target.path
+	if real, err := filepath.EvalSymlinks(path); err == nil && f.target.onSystemPath() {
+		path = real
+	}
+	folder, _ := filepath.Split(path)
+	return &counterFile{owner: f, path: fmt.Sprintf("%s.gompio-pointer-%016x", folder, f.lane.token)}
 }
 
 // add adds to the count, and returns what it was.

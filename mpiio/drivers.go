@@ -1,6 +1,8 @@
 package mpiio
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -77,6 +79,24 @@ func (t *target) detect() {
 	if d, ok := driver.Detect(t.path); ok {
 		t.driver, t.reason = d, "it detected the file system"
 	}
+}
+
+// onSystemPath reports whether the path is the operating system's. Another driver may have names of its own.
+func (t *target) onSystemPath() bool {
+	return slices.Contains([]string{"ufs", "nfs", "lustre"}, t.driver.Name())
+}
+
+// anchor keeps the path good after the program changes its directory. It is not cleaned,
+// since "link/.." is not ".".
+func (t *target) anchor() error {
+	if !t.onSystemPath() || filepath.IsAbs(t.path) {
+		return nil
+	}
+	folder, err := os.Getwd()
+	if err == nil {
+		t.path = folder + "/" + t.path
+	}
+	return err
 }
 
 // claim is this rank's bid in the choice of a driver. A file server sees a plain disk where its

@@ -40,13 +40,15 @@ type File struct {
 	// deserted is set once another rank has closed the file, so that no collective can complete.
 	deserted error
 
-	mutex          sync.Mutex
-	current        state
-	pointer        int64
-	pending        pending
-	aggregators    []int
-	window         int64
-	trafficAtClose *traffic
+	mutex   sync.Mutex
+	current state
+	pointer int64
+	pending pending
+	// What the hints came to.
+	aggregators               []int
+	readSieving, writeSieving access.Sieving
+	window                    int64
+	trafficAtClose            *traffic
 }
 
 // state is what an access keeps from its start.
@@ -80,7 +82,12 @@ func (f *File) convene(ctx context.Context, b *ballot, objection error, says fun
 		return describe(b.call, f.name, -1, f.deserted)
 	}
 	f.shared.fillIn(b)
-	err := f.vote(ctx, b, objection, says)
+	var err error
+	if f.group.Concurrent() {
+		err = f.vote(ctx, b, objection, says)
+	} else {
+		err = f.voteOwing(ctx, b, objection, says)
+	}
 	if ranks, calls := b.callers(); err != nil && calls[0] != calls[1] {
 		for i, c := range calls {
 			if c == callClose {
@@ -103,10 +110,7 @@ func (f *File) collectively(ctx context.Context, b *ballot, invalid error, says 
 	if err := f.awaitAll(ctx, b.call); err != nil {
 		return err
 	}
-	if invalid = firstError(veto.From(ctx), invalid); invalid == nil {
-		invalid = f.takeUnagreed()
-	}
-	if err := f.convene(ctx, b, invalid, says); err != nil {
+	if err := f.convene(ctx, b, firstError(veto.From(ctx), invalid), says); err != nil {
 		return err
 	}
 	return body()

@@ -73,7 +73,7 @@ func (f *File) adoptHints(ctx context.Context, b *ballot, p proposal) error {
 }
 
 // unifyHints gives all ranks rank 0's value of each hint that must be the same everywhere.
-// Only the lowest rank with warnings prints them, so that a job gives each once.
+// A rank keeps quiet if the lowest rank with warnings has the same ones.
 func (f *File) unifyHints(ctx context.Context, c call, p proposal) (hint.Settings, error) {
 	values := p.settings.Common()
 	if f.rank != 0 {
@@ -90,12 +90,12 @@ func (f *File) unifyHints(ctx context.Context, c call, p proposal) (hint.Setting
 	if overruled != nil && p.settings.Strict() {
 		failure = ErrNotSame.errorf("strict hints: %s", strings.Join(overruled, "; "))
 	}
-	lowest := []int64{math.MinInt64}
+	lowest, mine := []int64{math.MinInt64}, digest(strings.Join(warnings, "\n"))&rankMask
 	if warnings != nil {
-		lowest[0] = ^int64(f.rank)
+		lowest[0] = ^int64(f.rank)<<rankBits | mine
 	}
 	err := f.conclude(ctx, c, failure, lowest...)
-	if err == nil && lowest[0] == ^int64(f.rank) {
+	if err == nil && (lowest[0]>>rankBits == ^int64(f.rank) || lowest[0]&rankMask != mine) {
 		for _, warning := range warnings {
 			f.warn(warning)
 		}
@@ -118,15 +118,26 @@ func (f *File) applyHints(ctx context.Context, c call, settings hint.Settings) (
 		}
 	}
 	if err := f.lane.engine.Configure(ctx, &f.traits, &aggregation); err != nil {
-		f.group.Revoke(err)
-		return f.lost(c, err)
+		if f.group.Err() != nil {
+			return f.lost(c, err)
+		}
+		// All ranks know that some could not have the memory, and go back to the windows they had.
+		if before := f.current.hints; before != nil && *before != settings {
+			if err := f.applyHints(ctx, c, *before); err != nil {
+				f.group.Revoke(err)
+				return err
+			}
+		}
+		return describe(c, f.name, -1, ErrNoMem.errorf("collective windows: %w", err))
 	}
-	read, write := settings.Sieving()
-	if _, effective := f.bytes.Tune(read, write); write.Choice == access.Enable && effective.Choice != access.Enable && f.rank == 0 {
+	read, wanted := settings.Sieving()
+	read, write := f.bytes.Tune(read, wanted)
+	if wanted.Choice == access.Enable && write.Choice != access.Enable && f.rank == 0 {
 		f.warn("hint romio_ds_write=enable is ignored: sieved writes need a readable file whose every writer takes locks")
 	}
 	f.mutex.Lock()
 	f.current.hints, f.aggregators, f.window = &settings, f.lane.engine.Aggregators(), f.lane.engine.Window()
+	f.readSieving, f.writeSieving = read, write
 	f.mutex.Unlock()
 	if f.verbose && f.rank == 0 {
 		f.explainPlan(c)
@@ -172,7 +183,7 @@ func (f *File) Info() Info {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	info := Info(f.current.hints.Report())
-	read, write := f.bytes.Tune(f.current.hints.Sieving())
+	read, write := f.readSieving, f.writeSieving
 	maps.Copy(info, Info{
 		"cb_buffer_size":             strconv.FormatInt(f.window, 10),
 		"cb_nodes":                   strconv.Itoa(len(f.aggregators)),

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"math"
-	"path/filepath"
 	"time"
 
 	"github.com/gompio/gompio/comm"
@@ -46,7 +45,9 @@ func collect(list []Option) options {
 	}
 	o := new(options)
 	for _, option := range list {
-		option(o)
+		if option != nil {
+			option(o)
+		}
 	}
 	return *o
 }
@@ -142,11 +143,10 @@ func (f *File) openHandle(options driver.OpenOptions) error {
 	if _, locks := handle.(driver.Locker); !locks {
 		f.traits.Locking = driver.NoLocks
 	}
-	if _, registered := driver.Lookup(f.target.driver.Name()); registered && f.mode.has(DeleteOnClose) {
-		// The program may change its directory before it closes the file.
-		f.target.path, err = filepath.Abs(f.target.path)
+	if f.mode.has(DeleteOnClose) || f.lane.counter == nil {
+		return f.target.anchor()
 	}
-	return err
+	return nil
 }
 
 // The words in which the ranks compare what they opened.

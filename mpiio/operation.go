@@ -20,6 +20,8 @@ type operation struct {
 	// etypes is the length of the request. transfer is all of it, once placed.
 	etypes   int64
 	transfer access.Transfer
+	// reservedTo is where the operation left the rank's own pointer.
+	reservedTo int64
 }
 
 // prepare checks all that does not depend on the position.
@@ -97,19 +99,21 @@ func (f *File) begin(ctx context.Context, op *operation, c call, offset int64, b
 	defer f.mutex.Unlock()
 	if err = op.placeAt(f.pointer); err == nil {
 		f.pointer += op.etypes
+		op.reservedTo = f.pointer
 	}
 	return err
 }
 
-// giveBack returns to the rank's own pointer what an access reserved but did not move.
+// giveBack returns to the rank's own pointer what an access reserved but did not move,
+// unless the pointer has moved on since.
 func (f *File) giveBack(op *operation, moved int64) {
 	if op.call&(explicitOffset|sharedPointer) != 0 || moved == op.transfer.Length {
 		return
 	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.current.view == op.view {
-		f.pointer = max(f.pointer-op.etypes+moved/op.view.etypeSize, 0)
+	if f.current.view == op.view && f.pointer == op.reservedTo {
+		f.pointer -= op.etypes - moved/op.view.etypeSize
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Seek moves this rank's file pointer, and returns its new position. The offset counts etypes
 // from [io.SeekStart], [io.SeekCurrent] or [io.SeekEnd]. The end is the first etype of the view
-// that starts after the file's last byte.
+// that starts after the file's last byte. For an [io.Seeker] that counts bytes, see [File.Stream].
 func (f *File) Seek(offset int64, whence int) (int64, error) {
 	if err := f.local(callSeek, f.mode.allows(callSeek)); err != nil {
 		return 0, err
@@ -84,6 +84,9 @@ func (f *File) SeekShared(ctx context.Context, offset int64, whence int) (positi
 func (f *File) PositionShared(ctx context.Context) (int64, error) {
 	if err := f.local(callGetPositionShared, f.mode.allows(callGetPositionShared)); err != nil {
 		return 0, err
+	}
+	if ctx.Err() != nil {
+		return 0, f.local(callGetPositionShared, classified{ErrOther, ctx.Err()})
 	}
 	position, err := f.advanceShared(ctx, 0)
 	return position, f.local(callGetPositionShared, err)

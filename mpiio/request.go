@@ -2,9 +2,11 @@ package mpiio
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 
+	"github.com/gompio/gompio/internal/access"
 	"github.com/gompio/gompio/internal/group"
 )
 
@@ -24,9 +26,14 @@ type Request struct {
 	unagreed bool
 }
 
+var errNoRequest = ErrRequest.errorf("the request is nil: its call did not start")
+
 // Wait waits for the access and returns its result, as often as it is asked.
 // If ctx ends first, the access goes on.
 func (r *Request) Wait(ctx context.Context) (Status, error) {
+	if r == nil {
+		return Status{}, errNoRequest
+	}
 	if err := r.file.wait(ctx, r); err != nil {
 		return Status{}, describe(r.op.call, r.file.name, r.file.rank, classified{ErrOther, err})
 	}
@@ -36,6 +43,9 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 
 // Test returns the result if the access is done. It never waits.
 func (r *Request) Test() (status Status, done bool, err error) {
+	if r == nil {
+		return Status{}, true, errNoRequest
+	}
 	if !r.finished() {
 		r.file.group.Poll()
 	}
@@ -75,7 +85,12 @@ func (f *File) start(ctx context.Context, c call, offset int64, b Buffer) (*Requ
 		return nil, f.local(c, nil)
 	}
 	r := &Request{file: f, done: make(chan struct{})}
-	invalid := f.local(c, f.begin(ctx, &r.op, c, offset, b))
+	r.op.call = c
+	invalid := f.checkBackground(c)
+	if invalid == nil {
+		invalid = f.begin(ctx, &r.op, c, offset, b)
+	}
+	invalid = f.local(c, invalid)
 	if invalid == nil || c.is(collective) {
 		f.launch(ctx, r, invalid)
 	}
@@ -83,6 +98,16 @@ func (f *File) start(ctx context.Context, c call, offset int64, b Buffer) (*Requ
 		return nil, invalid
 	}
 	return r, nil
+}
+
+// checkBackground refuses a forced algorithm that the transport cannot run in the background.
+func (f *File) checkBackground(c call) error {
+	choice, binding := f.state().hints.Collective(c.is(writes))
+	if c.is(collective) && binding && choice == access.Enable && !f.group.Concurrent() {
+		return ErrUnsupportedOperation.errorf(
+			"gompio_algorithm is two_phase, but over provider %s a nonblocking collective is independent", f.group.Provider())
+	}
+	return nil
 }
 
 // launch runs a request in the background. An invalid one runs only to tell the other ranks.
@@ -110,6 +135,7 @@ func (f *File) launch(ctx context.Context, r *Request, invalid error) {
 			r.moved, err = f.runAlone(ctx, &r.op)
 		}
 		r.status, r.err = f.finish(&r.op, r.moved, err)
+		r.op.memory, r.op.transfer.Buffer = memory{}, nil // The file may keep the request for long.
 		if r.err == nil {
 			f.forget(func(other *Request) bool { return other == r })
 		}
@@ -128,11 +154,7 @@ func (f *File) wait(ctx context.Context, r *Request) error {
 	if r == nil || r.finished() {
 		return nil
 	}
-	if err := f.group.Wait(ctx, r.done); ctx.Err() != nil && err != nil {
-		return err
-	}
-	<-r.done // Once the group has failed, a request needs no more help to end.
-	return nil
+	return f.group.Wait(ctx, r.done)
 }
 
 // awaitCollectives lets a blocking collective follow those in the background.
@@ -175,30 +197,44 @@ func (f *File) abandonOn(c call, err error) error {
 	return f.lost(c, err)
 }
 
-// takeFailure returns the error of the first failed request that matches, and forgets all that match.
-func (f *File) takeFailure(matches func(*Request) bool) (err error) {
+// unagreedFailure returns the first collective that failed without the other ranks, or nil.
+func (f *File) unagreedFailure() *Request {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	for _, r := range f.pending.requests {
+		if r.finished() && r.err != nil && r.unagreed {
+			return r
+		}
+	}
+	return nil
+}
+
+// voteOwing is a vote in which a rank with no other objection reports a collective that failed
+// without the others. If the verdict is another error, that failure stays for Sync or Close.
+func (f *File) voteOwing(ctx context.Context, b *ballot, objection error, says func() string) error {
+	owed := f.unagreedFailure()
+	if owed == nil {
+		return f.vote(ctx, b, objection, says)
+	}
+	err := f.vote(ctx, b, firstError(objection, owed.err), says)
+	if errors.Is(err, owed.err) {
+		owed.seen.Store(true)
+	}
 	f.forget(func(r *Request) bool {
-		if !r.finished() {
-			return false
-		}
-		if matches(r) {
-			err = firstError(err, r.err)
-			return true
-		}
-		return r.seen.Load() && !r.unagreed
+		r.unagreed = false
+		return r.finished() && r.seen.Load()
 	})
 	return err
 }
 
-// takeUnagreed returns a failure that this rank owes to the next blocking collective.
-func (f *File) takeUnagreed() error {
-	if f.group.Concurrent() {
-		return nil
-	}
-	return f.takeFailure(func(r *Request) bool { return r.unagreed })
-}
-
-// takeUnseen returns a failure that the user would otherwise never hear of.
-func (f *File) takeUnseen() error {
-	return f.takeFailure(func(r *Request) bool { return r.unagreed || !r.seen.Load() })
+// takeUnseen returns a failure that the user would otherwise never hear of, and forgets all failures.
+func (f *File) takeUnseen() (err error) {
+	f.forget(func(r *Request) bool {
+		finished := r.finished()
+		if finished && (r.unagreed || !r.seen.Load()) {
+			err = firstError(err, r.err)
+		}
+		return finished
+	})
+	return err
 }

@@ -24,7 +24,8 @@ func (f *File) Stream(ctx context.Context) Stream { return Stream{ctx, f} }
 // Read implements [io.Reader].
 func (s Stream) Read(p []byte) (int, error) {
 	status, err := s.file.Read(s.ctx, Slice(p))
-	if err == nil && status.Bytes == 0 && len(p) > 0 {
+	// The pointer stays before an etype that the file cuts short, so that must be the last read.
+	if err == nil && len(p) > 0 && (status.Bytes == 0 || status.Bytes%s.file.state().view.etypeSize != 0) {
 		err = io.EOF
 	}
 	return int(status.Bytes), err

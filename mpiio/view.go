@@ -13,7 +13,8 @@ import (
 // counted in Etypes. A new file shows every byte.
 type View struct {
 	// Displacement is in bytes from the start of the file.
-	Displacement    int64
+	Displacement int64
+	// Etype and Filetype are both needed. For plain bytes they are [datatype.Byte].
 	Etype, Filetype *datatype.Type
 	// Datarep is "native", "internal", "external32" or a registered name. Empty means native.
 	Datarep string
@@ -163,7 +164,11 @@ func (f *File) SetView(ctx context.Context, given View, options ...Option) error
 		b.setSame(digest(v.rep.name)<<2 | flag(v.rep.decode == nil)<<1 | flag(v.rep.encode == nil))
 		b.setRange(v.etypeSize)
 	}
-	hints, badHint := f.proposeHints(&b, collect(options).info)
+	o := collect(options)
+	if o.driver != nil {
+		invalid = ErrArg.errorf("the driver of an open file cannot change")
+	}
+	hints, badHint := f.proposeHints(&b, o.info)
 	says := func() string { return "representation " + v.rep.name }
 	return f.collectively(ctx, &b, firstError(invalid, badHint), says, func() error {
 		v.sameEtype = b.rangeIsPoint()

@@ -3,6 +3,7 @@ package mpiio_test
 import (
 	"io"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/iotest"
 	"unsafe"
@@ -115,5 +116,23 @@ func TestOneSplitCollectiveAtATime(t *testing.T) {
 			r.EqualValues(10, r.moved(r.ReadAllEnd(r.ctx)))
 			r.EqualValues(10, r.value(r.Position()))
 		})
+	})
+}
+
+func TestStreamEndsInsideAnEtype(t *testing.T) {
+	oneNode.withFile(t, 1, create, "0123456789", func(r rank) {
+		r.NoError(r.SetView(r.ctx, mpiio.View{Etype: datatype.Int32, Filetype: datatype.Int32}))
+		var copied strings.Builder
+		r.EqualValues(10, r.value(io.Copy(&copied, io.LimitReader(r.Stream(r.ctx), 100))))
+		r.Equal("0123456789", copied.String())
+	})
+}
+
+func TestShortReadLeavesALaterSeekAlone(t *testing.T) {
+	oneNode.withFile(t, 1, create, "0123456789", func(r rank) {
+		r.NoError(r.ReadAllBegin(r.ctx, mpiio.Slice(make([]byte, 100))))
+		r.value(r.Seek(500, io.SeekStart))
+		r.EqualValues(10, r.moved(r.ReadAllEnd(r.ctx)))
+		r.EqualValues(500, r.value(r.Position()))
 	})
 }

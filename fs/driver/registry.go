@@ -47,7 +47,7 @@ func Detect(name string) (Driver, bool) {
 			if magic == 0 {
 				magic = posix.MagicOf(name)
 			}
-			if magic == detector.Magic() {
+			if posix.StatfsType(magic) == detector.Magic() {
 				return d, true
 			}
 		case Detector:

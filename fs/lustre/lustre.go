@@ -22,7 +22,7 @@ type mounted struct{}
 
 func (mounted) Name() string { return lustre.Name }
 
-func (mounted) Magic() uint32 { return posix.MagicLustre }
+func (mounted) Magic() posix.StatfsType { return posix.MagicLustre }
 
 func (mounted) Detect(name string) bool { return posix.MagicOf(name) == posix.MagicLustre }
 

@@ -35,7 +35,7 @@ type nfs struct{}
 
 func (nfs) Name() string { return "nfs" }
 
-func (nfs) Magic() uint32 { return posix.MagicNFS }
+func (nfs) Magic() posix.StatfsType { return posix.MagicNFS }
 
 func (nfs) Detect(name string) bool { return posix.MagicOf(name) == posix.MagicNFS }
 

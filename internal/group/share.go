@@ -181,8 +181,7 @@ func (g *Group) Poll() {
 	}
 }
 
-// Wait polls until done is closed. If ctx ends first it revokes g, which ends g's background work.
-// On a transport that could not tell the other ranks, it only returns the context's error.
+// Wait polls until done is closed or ctx ends. The background work goes on in either case.
 func (g *Group) Wait(ctx context.Context, done <-chan struct{}) error {
 	if g.progresser != nil {
 		g.pollUntil(ctx, done)
@@ -191,11 +190,8 @@ func (g *Group) Wait(ctx context.Context, done <-chan struct{}) error {
 	case <-done:
 	case <-ctx.Done():
 	}
-	switch {
-	case isClosed(done):
+	if isClosed(done) {
 		return nil
-	case g.heedsContext:
-		return g.fail(context.Cause(ctx))
 	}
 	return context.Cause(ctx)
 }

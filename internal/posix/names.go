@@ -23,7 +23,10 @@ const (
 )
 
 // Identified is a driver whose file system is known by its statfs type.
-type Identified interface{ Magic() uint32 }
+type Identified interface{ Magic() StatfsType }
+
+// StatfsType is internal, so that no outside driver is Identified by accident.
+type StatfsType uint32
 
 // MagicOf returns the statfs type of the file system on which a file is, or would be created.
 func MagicOf(name string) uint32 {
