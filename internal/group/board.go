@@ -80,7 +80,8 @@ func (g *Group) openBoard(ctx context.Context) error {
 	}
 	g.board = b
 	g.watchdog.useBoard(b.levels[0])
-	return nil
+	// Otherwise a quick rank could revoke the group while a slow one is still making it.
+	return g.Barrier(ctx)
 }
 
 // round is one call on the board.
