@@ -7,52 +7,61 @@ import (
 	"github.com/gompio/gompio/internal/group"
 )
 
+// A service is one round of I/O for this rank as an aggregator.
+type service struct {
+	number uint64
+	round  int64
+}
+
 // serve does an aggregator's I/O for a round, once the node's ranks have all offered it.
-func (c *call) serve(ctx context.Context, s *step) error {
+func (c *call) serve(ctx context.Context, s service) error {
 	e := c.engine
 	if e.mine < 0 {
 		return nil
 	}
 	gates, turn := e.node.gates(s.number)
 	// An aggregator without a domain only keeps the count, and need not wait to do so.
-	if !c.aggregates() {
-		e.group.Advance(&gates.served, 1)
-		return nil
-	}
-	if err := c.await(ctx, &gates.offered, turn*e.node.ranks); err != nil {
-		return err
-	}
-	slot := c.slot(e.mine, s)
-	start, _ := c.domains.Bounds(e.mine, s.round)
-	if !c.overlap {
-		c.access(ctx, slot, start, gates)
-		return nil
-	}
-	previous, done := c.serving, make(chan struct{})
-	c.serving = done
-	go func() {
-		defer close(done)
-		if previous != nil {
-			<-previous
+	if c.aggregates() {
+		if err := c.await(ctx, &gates.offered, turn*e.node.ranks); err != nil {
+			return err
 		}
-		c.access(ctx, slot, start, gates)
-	}()
+		start, _ := c.domains.Bounds(e.mine, s.round)
+		c.access(ctx, &e.node.slots[e.mine][s.number%depth], start)
+	}
+	e.group.Advance(&gates.served, 1)
 	return nil
 }
 
-// join waits for the I/O that serve left running.
-func (c *call) join() {
-	if c.serving != nil {
-		defer c.counters.Waiting.AddSince(access.Now())
-		<-c.serving
-		c.serving = nil
-	}
+// A server serves rounds beside the exchange, so that one request follows another at once.
+type server struct {
+	rounds chan service
+	done   chan error
+}
+
+func (c *call) startServer(ctx context.Context) *server {
+	s := &server{make(chan service, depth), make(chan error, 1)}
+	ctx = group.Background(ctx)
+	go func() {
+		var err error
+		for round := range s.rounds {
+			if err == nil {
+				err = c.serve(ctx, round)
+			}
+		}
+		s.done <- err
+	}()
+	return s
+}
+
+// stop waits for the rounds that were submitted.
+func (s *server) stop() error {
+	close(s.rounds)
+	return <-s.done
 }
 
 // access moves one window to or from the file, and empties its slot. After an error it skips
 // the I/O: its later windows lie past the failure, where no byte counts any more.
-func (c *call) access(ctx context.Context, s *slot, start int64, gates *stageGates) {
-	defer c.engine.group.Advance(&gates.served, 1)
+func (c *call) access(ctx context.Context, s *slot, start int64) {
 	lo, hi := s.lo, s.hi
 	if hi == 0 {
 		return
@@ -77,6 +86,9 @@ func (c *call) access(ctx context.Context, s *slot, start int64, gates *stageGat
 }
 
 func (c *call) await(ctx context.Context, gate *group.Gate, target uint32) error {
+	if gate.Reached(target) {
+		return nil
+	}
 	defer c.counters.Waiting.AddSince(access.Now())
 	return c.engine.group.Await(ctx, gate, target)
 }

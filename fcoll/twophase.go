@@ -1,6 +1,7 @@
 package fcoll
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -41,9 +42,7 @@ type call struct {
 	steps   [depth]step
 	marks   []uint64
 	remote  remote
-	// overlap moves I/O to a goroutine. serving is closed when the latest is done.
-	overlap bool
-	serving chan struct{}
+	server  *server // nil if the rank does its I/O between its other steps
 }
 
 // A cursor points at this rank's next bytes for one aggregator.
@@ -51,8 +50,7 @@ type cursor struct{ round, done, length int64 }
 
 // A step is one round on its way through the pipeline.
 type step struct {
-	number uint64
-	round  int64
+	service
 	local  []piece // this rank's, in windows of this node; peer is the aggregator's index
 	sent   []piece // this rank's, for aggregators elsewhere
 	hosted []piece // of ranks elsewhere, in this rank's window
@@ -68,17 +66,25 @@ func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, a
 	c.grain = min(all.Grain, c.domains.Grain())
 	first, end := c.domains.Rounds()
 	c.start(first)
-	c.overlap = end-first > 1 && (!e.cached || c.remote.any)
+	if end-first > 1 && c.aggregates() && (!e.cached || c.remote.any) {
+		c.server = c.startServer(ctx)
+	}
 	if t.Write && e.mine == 0 && all.Bytes >= all.Hi-all.Lo {
 		file.Reserve(all.Lo, all.Hi-all.Lo)
 	}
 
 	sparse := (end-first-2)/sparseRatio > all.Bytes/(e.Window()*int64(c.domains.Count()))
 	err := c.pipeline(ctx, first, end, sparse)
-	c.join()
+	if err != nil {
+		e.group.Revoke(err) // This also ends the server's waits.
+	}
+	if c.server != nil {
+		start := access.Now()
+		err = cmp.Or(err, c.server.stop())
+		counters.Waiting.AddSince(start)
+	}
 	c.forget()
 	if err != nil {
-		e.group.Revoke(err)
 		return Result{}, err
 	}
 	if t.Write {
@@ -97,7 +103,7 @@ func (c *call) start(first int64) {
 
 // forget drops every reference to the caller's buffer and file.
 func (c *call) forget() {
-	c.transfer, c.file, c.counters = access.Transfer{}, nil, nil
+	c.transfer, c.file, c.counters, c.server = access.Transfer{}, nil, nil, nil
 	for i := range c.steps {
 		c.steps[i].reset()
 	}
@@ -125,12 +131,15 @@ func (c *call) pipeline(ctx context.Context, round, end int64, sparse bool) (err
 			if next, err = c.offer(ctx, round); err != nil {
 				return err
 			}
+			if c.server != nil {
+				c.server.rounds <- next.service
+			}
 			if round, err = c.roundAfter(ctx, round, sparse); err != nil {
 				return err
 			}
 		}
-		if offered != nil {
-			if err := c.serve(ctx, offered); err != nil {
+		if offered != nil && c.server == nil {
+			if err := c.serve(ctx, offered.service); err != nil {
 				return err
 			}
 		}

@@ -25,6 +25,10 @@ const (
 	piecesWord
 	spansWord
 
+	// The words that change from call to call come next, to share one cache line with the sums.
+	loWord
+	hiWord
+
 	greatestCallWord
 	leastCallWord
 	failingWord
@@ -32,15 +36,13 @@ const (
 	leastSameWord
 	counterWord
 	counterFileWord
-	// A data access uses the last words for its range. Other calls give them other uses.
-	loWord
-	hiWord
 	grainWord
 	unorderedWord
 	ballotWords
 
-	summedWords = greatestCallWord
+	summedWords = loWord
 
+	// Calls that move no data put the words of the range to other uses.
 	greatestValueWord = loWord
 	leastValueWord    = hiWord
 	hintedWord        = grainWord

@@ -104,6 +104,7 @@ func TestPlainRanksPayForAggregatorsAndLogOfRanks(t *testing.T) {
 func BenchmarkScale(b *testing.B) {
 	for _, ranks := range []int{16, 64, 256, 1024} {
 		b.Run(fmt.Sprint("ranks=", ranks), func(b *testing.B) {
+			measure(b, ranks) // What earlier runs left must not be freed while the heap is weighed.
 			for b.Loop() {
 				c := measure(b, ranks)
 				for unit, value := range map[string]int64{

@@ -23,10 +23,12 @@ type slot struct {
 }
 
 // fill writes the gate's cache line last. The others poll that line, and would take it back
-// between the words and the gate.
+// between the words and the gate. A line whose words are unchanged stays in their caches.
 func (s *slot) fill(words []int64, shape uint32) {
 	for i, word := range slices.Backward(words) {
-		s.words[i] = word
+		if s.words[i] != word {
+			s.words[i] = word
+		}
 	}
 	s.shape = shape
 }
