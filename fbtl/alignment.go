@@ -8,16 +8,43 @@ import (
 	"github.com/gompio/gompio/internal/access"
 )
 
-// kernelCopiesSlowly reports whether a read from the page cache is better staged. On x86 the kernel
-// copies with REP MOVSB, which on AMD's Zen 3 is over three times slower when the destination lies
-// 1 to 31 bytes further into its page than the source. A large block from malloc lies 16 further.
-func kernelCopiesSlowly(buffer []byte, offset int64) bool {
-	lead := (int64(uintptr(unsafe.Pointer(unsafe.SliceData(buffer)))) - offset) & 4095
-	return cpu.X86.HasERMS && len(buffer) >= 4096 && lead > 0 && lead < 32
+const (
+	pageSize = 4096
+	slowLead = 32
+)
+
+// awkwardLead returns how much further into its page a buffer lies than the file's bytes, if that
+// makes a read from the page cache slow, and otherwise 0. On x86 the kernel copies with REP MOVSB,
+// which on AMD's Zen 3 is over three times slower for 1 to 31 bytes. A large block from malloc has 16.
+func awkwardLead(buffer []byte, offset int64) int64 {
+	lead := (int64(uintptr(unsafe.Pointer(unsafe.SliceData(buffer)))) - offset) & (pageSize - 1)
+	if !cpu.X86.HasERMS || len(buffer) < 4*pageSize || lead >= slowLead {
+		return 0
+	}
+	return lead
+}
+
+// readShifted reads each stretch lead bytes early, and moves it into place while it is in the
+// processor's cache. It changes no byte past those that it returns.
+func (f *File) readShifted(buffer []byte, offset, lead int64) (done int64, err error) {
+	var kept [slowLead]byte
+	wanted := lead
+	done, err = f.transfer(false, buffer[:lead], offset)
+	for size := int64(len(buffer)); err == nil && done == wanted && done < size; {
+		wanted = min(nextMultiple(offset+done, cachedBuffer/2)-offset, size)
+		early := buffer[done-lead : wanted-lead]
+		copy(kept[:lead], buffer[done-lead:])
+		var got int64
+		got, err = f.transfer(false, early, offset+done)
+		copy(buffer[done:], early[:got])
+		copy(buffer[done-lead:], kept[:lead])
+		done += got
+	}
+	return done, err
 }
 
 // borrowFor returns a buffer of n bytes that lies in its cache lines as the file's bytes lie in
-// theirs, which keeps clear of that case in both directions.
+// theirs, which keeps clear of an awkward lead in both directions.
 func borrowFor(offset, n int64) (*access.Scratch, []byte) {
 	lead := offset & 63
 	scratch := access.Borrow(lead + n)

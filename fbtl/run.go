@@ -51,11 +51,14 @@ func (f *File) moveRun(ctx context.Context, t *access.Transfer, done, offset, n 
 // request moves the first bytes of a run in one request, by the route that suits the buffer.
 func (f *File) request(t *access.Transfer, done, offset, n int64) (wanted, moved int64, err error) {
 	if buffer, ok := t.Contiguous(done, n); ok {
-		if t.Write || !f.cached || !kernelCopiesSlowly(buffer, offset) {
+		if lead := awkwardLead(buffer, offset); lead > 0 && f.cached && !t.Write {
+			moved, err = f.readShifted(buffer, offset, lead)
+		} else {
 			moved, err = f.transfer(t.Write, buffer, offset)
-			return n, moved, err
 		}
-	} else if f.vectored != nil && n/t.Memory.Pieces(t.MemoryPos+done, n) >= smallestVector {
+		return n, moved, err
+	}
+	if f.vectored != nil && n/t.Memory.Pieces(t.MemoryPos+done, n) >= smallestVector {
 		return f.requestVectored(t, done, offset, n)
 	}
 	return f.requestStaged(t, done, offset, n)
