@@ -67,12 +67,12 @@ func timeRequests(s *sink, aggregators int, data []byte) time.Duration {
 // BenchmarkOverlap sets a collective write on a slow driver beside its exchange alone and its I/O
 // alone. The driver's speed follows the measured exchange, since equal halves are the hardest case.
 func BenchmarkOverlap(b *testing.B) {
-	// Each rank gets a second thread for its I/O, as a process has.
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2 * overlapRanks))
 	data := bytes.Repeat([]byte{1}, overlapBytes)
 	for _, nodes := range []int{1, 2} {
 		for _, share := range []float64{0.5, 1, 4} {
 			b.Run(fmt.Sprintf("nodes=%d/io=%gx", nodes, share), func(b *testing.B) {
+				// Each rank gets a second thread for its I/O, as a process has.
+				defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2 * overlapRanks))
 				for b.Loop() {
 					exchange := timeWrite(b, new(sink), nodes, data)
 					perClient := float64(overlapRanks * overlapBytes / nodes)

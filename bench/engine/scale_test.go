@@ -75,6 +75,8 @@ func measure(t testing.TB, ranks int) (result cost) {
 		return f.Close(ctx)
 	}, comm.WithNodes(func(rank int) int { return rank / ranksPerNode })))
 
+	runtime.KeepAlive(data) // It must weigh the same before and after.
+
 	for _, s := range stats {
 		worst := &result.plain
 		if s.WriteRequests > 0 {
@@ -104,7 +106,6 @@ func TestPlainRanksPayForAggregatorsAndLogOfRanks(t *testing.T) {
 func BenchmarkScale(b *testing.B) {
 	for _, ranks := range []int{16, 64, 256, 1024} {
 		b.Run(fmt.Sprint("ranks=", ranks), func(b *testing.B) {
-			measure(b, ranks) // What earlier runs left must not be freed while the heap is weighed.
 			for b.Loop() {
 				c := measure(b, ranks)
 				for unit, value := range map[string]int64{
