@@ -81,7 +81,7 @@ func (c *call) deliverBatch(ctx context.Context, s *step, out, in []piece, size 
 	for i, data := range staged {
 		if t := &in[i].transfer; t.Write {
 			t.Buffer = data
-			if err := c.claim(ctx, c.slot(c.engine.mine, s), t); err != nil {
+			if err := c.claim(ctx, c.slot(c.engine.mine, s.service), t); err != nil {
 				return err
 			}
 		} else if data != nil {
@@ -96,7 +96,7 @@ func (c *call) deliverBatch(ctx context.Context, s *step, out, in []piece, size 
 func (c *call) packed(s *step, t *access.Transfer, space []byte) []byte {
 	source, stream, pos := t.Buffer, t.Memory, t.MemoryPos
 	if !t.Write {
-		source, stream, pos = c.slot(c.engine.mine, s).data, t.File, t.FilePos
+		source, stream, pos = c.slot(c.engine.mine, s.service).data, t.File, t.FilePos
 	}
 	if stream.Contiguous(pos, t.Length) {
 		return source[stream.Offset(pos):][:t.Length]

@@ -97,7 +97,7 @@ func (c *call) offerRemote(ctx context.Context, s *step) error {
 		return c.deliver(ctx, s, s.sent, s.hosted)
 	}
 	for i := range s.hosted {
-		if err := c.claim(ctx, c.slot(c.engine.mine, s), &s.hosted[i].transfer); err != nil {
+		if err := c.claim(ctx, c.slot(c.engine.mine, s.service), &s.hosted[i].transfer); err != nil {
 			return err
 		}
 	}
@@ -171,7 +171,7 @@ func (c *call) host(s *step, rank int, encoded []byte) error {
 func (c *call) takeRemote(ctx context.Context, s *step) error {
 	r := &c.remote
 	if len(s.hosted) > 0 {
-		held := c.slot(c.engine.mine, s).held
+		held := c.slot(c.engine.mine, s.service).held
 		r.outbox = binary.LittleEndian.AppendUint64(r.outbox[:0], uint64(held))
 		for i := range s.hosted {
 			p := &s.hosted[i]

@@ -26,7 +26,7 @@ func (c *call) serve(ctx context.Context, s service) error {
 			return err
 		}
 		start, _ := c.domains.Bounds(e.mine, s.round)
-		c.access(ctx, &e.node.slots[e.mine][s.number%depth], start)
+		c.access(ctx, c.slot(e.mine, s), start)
 	}
 	e.group.Advance(&gates.served, 1)
 	return nil

@@ -205,7 +205,7 @@ func (c *call) offer(ctx context.Context, round int64) (*step, error) {
 	for i := range s.local {
 		// Starting at different windows keeps neighbours out of each other's cache lines.
 		p := &s.local[(i+e.node.self+1)%len(s.local)]
-		if err := c.claim(ctx, c.slot(p.peer, s), &p.transfer); err != nil {
+		if err := c.claim(ctx, c.slot(p.peer, s.service), &p.transfer); err != nil {
 			return nil, err
 		}
 	}
@@ -229,7 +229,7 @@ func (c *call) pieceAt(aggregator int, at cursor) access.Transfer {
 	return t
 }
 
-func (c *call) slot(aggregator int, s *step) *slot {
+func (c *call) slot(aggregator int, s service) *slot {
 	return &c.engine.node.slots[aggregator][s.number%depth]
 }
 
@@ -244,7 +244,7 @@ func (c *call) take(ctx context.Context, s *step) error {
 	defer c.counters.ExchangeTime.AddSince(access.Now())
 	for i := range s.local {
 		p := &s.local[(i+e.node.self)%len(s.local)]
-		slot := c.slot(p.peer, s)
+		slot := c.slot(p.peer, s.service)
 		c.clip(&p.transfer, slot.held)
 		p.transfer.CopyWindow(slot.data, 0, 0, p.transfer.Length)
 	}

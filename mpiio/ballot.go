@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"hash/fnv"
 	"math"
@@ -198,7 +199,7 @@ func (a *assembly) publish(ctx context.Context, c call, failing int64, mine erro
 	root := a.group.Size() - int(failing)
 	if root == a.group.Rank() {
 		err := describe(c, a.name, root, mine).(*Error) //nolint:errorlint // describe makes nothing else
-		return firstError(a.lost(c, a.group.Broadcast(ctx, root, err.report())), err)
+		return cmp.Or[error](a.lost(c, a.group.Broadcast(ctx, root, err.report())), err)
 	}
 	report := make([]byte, reportSize)
 	if err := a.group.Broadcast(ctx, root, report); err != nil {
@@ -226,13 +227,4 @@ func (a *assembly) disagreement(ctx context.Context, c call, side bool, says str
 	}
 	return describe(c, a.name, -1, ErrNotSame.errorf(
 		"rank %d gave %s, but rank %d gave %s", ranks[0], quotes[0], ranks[1], quotes[1]))
-}
-
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

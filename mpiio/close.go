@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -26,7 +27,7 @@ func (f *File) Close(ctx context.Context) error {
 		_ = f.awaitAll(context.WithoutCancel(ctx), callClose)
 	}
 	alone := f.deserted != nil || f.lossReported.Load()
-	outcome := firstError(veto.From(ctx), f.takeUnseen(), f.bytes.Settle(), f.handle.Close())
+	outcome := cmp.Or(veto.From(ctx), f.takeUnseen(), f.bytes.Settle(), f.handle.Close())
 
 	var err error
 	if !alone {
@@ -35,15 +36,15 @@ func (f *File) Close(ctx context.Context) error {
 	}
 	together := !alone && f.group.Err() == nil && ClassOf(err) != ErrNotSame
 	if !together {
-		err = firstError(describe(callClose, f.name, f.rank, outcome), err)
+		err = cmp.Or(describe(callClose, f.name, f.rank, outcome), err)
 	}
-	err = firstError(interrupted, err, f.removeFiles(ctx, together))
+	err = cmp.Or(interrupted, err, f.removeFiles(ctx, together))
 	if together && f.reporting {
-		err = firstError(err, f.reportStats(ctx))
+		err = cmp.Or(err, f.reportStats(ctx))
 	}
 	f.freezeTraffic()
 	if released := f.lane.release(); together {
-		err = firstError(err, describe(callClose, f.name, f.rank, released))
+		err = cmp.Or(err, describe(callClose, f.name, f.rank, released))
 	}
 	return err
 }
@@ -53,7 +54,7 @@ func (f *File) removeFiles(ctx context.Context, together bool) error {
 	err := f.shared.close()
 	if (f.rank == 0 || !together) && f.mode.has(DeleteOnClose) {
 		if removed := f.target.driver.Remove(f.target.path); !errors.Is(removed, fs.ErrNotExist) {
-			err = firstError(removed, err)
+			err = cmp.Or(removed, err)
 		}
 	}
 	if together && (f.mode.has(DeleteOnClose) || f.lane.counter == nil) {

@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"math"
@@ -158,7 +159,7 @@ func (f *File) exchangeStaged(ctx context.Context, op *operation) (int64, error)
 		part, err := s.next(ctx)
 		b := f.newBallot(op.call)
 		b.setSummary(fcoll.Describe(&part))
-		if err := f.vote(ctx, &b, firstError(failure, err), nil); err != nil {
+		if err := f.vote(ctx, &b, cmp.Or(failure, err), nil); err != nil {
 			return s.moved, err
 		}
 		all := b.summary()

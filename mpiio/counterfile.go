@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -130,7 +131,7 @@ func (c *counterFile) close() error {
 	}
 	err := c.handle.Close()
 	if removed := c.owner.target.driver.Remove(c.path); !errors.Is(removed, fs.ErrNotExist) {
-		err = firstError(err, removed)
+		err = cmp.Or(err, removed)
 	}
 	return err
 }

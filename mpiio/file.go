@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -110,7 +111,7 @@ func (f *File) collectively(ctx context.Context, b *ballot, invalid error, says 
 	if err := f.awaitAll(ctx, b.call); err != nil {
 		return err
 	}
-	if err := f.convene(ctx, b, firstError(veto.From(ctx), invalid), says); err != nil {
+	if err := f.convene(ctx, b, cmp.Or(veto.From(ctx), invalid), says); err != nil {
 		return err
 	}
 	return body()
@@ -177,7 +178,7 @@ func (f *File) Sync(ctx context.Context) error {
 	b := f.newBallot(callSync)
 	return f.collectively(ctx, &b, nil, nil, func() error {
 		settled, synced := f.bytes.Settle(), f.handle.Sync()
-		return f.conclude(ctx, callSync, firstError(f.takeUnseen(), synced, settled))
+		return f.conclude(ctx, callSync, cmp.Or(f.takeUnseen(), synced, settled))
 	})
 }
 

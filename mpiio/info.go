@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -33,7 +34,7 @@ func openingHints(info Info) (hint.Settings, []string, error) {
 	warnings, fileErr := settings.ApplyFiles()
 	more, err := settings.Apply(info)
 	warnings = append(warnings, more...)
-	return settings, warnings, hintError(&settings, warnings, firstError(fileErr, err))
+	return settings, warnings, hintError(&settings, warnings, cmp.Or(fileErr, err))
 }
 
 func hintError(settings *hint.Settings, warnings []string, err error) error {

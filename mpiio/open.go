@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,7 +72,7 @@ func Open(ctx context.Context, c *comm.Comm, name string, mode Mode, options ...
 
 	hints, warnings, invalid := openingHints(o.info)
 	b := newBallot(callOpen, f.rank)
-	if invalid = firstError(veto.From(ctx), mode.check(), invalid); invalid == nil {
+	if invalid = cmp.Or(veto.From(ctx), mode.check(), invalid); invalid == nil {
 		if f.target, invalid = findTarget(name, o.driver, hints.Driver); invalid == nil {
 			b.words[driverClaimWord] = f.target.claim()
 		}

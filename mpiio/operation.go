@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -27,7 +28,7 @@ type operation struct {
 // prepare checks all that does not depend on the position.
 func (f *File) prepare(ctx context.Context, op *operation, c call, b Buffer) error {
 	op.call, op.state = c, f.state()
-	if err := firstError(veto.From(ctx), op.memory.resolve(b), f.mode.allows(c)); err != nil {
+	if err := cmp.Or(veto.From(ctx), op.memory.resolve(b), f.mode.allows(c)); err != nil {
 		return err
 	}
 	v, m := op.view, &op.memory
@@ -93,7 +94,7 @@ func (f *File) begin(ctx context.Context, op *operation, c call, offset int64, b
 		if op.etypes > 0 {
 			offset, err = f.advanceShared(ctx, op.etypes)
 		}
-		return firstError(err, op.placeAt(offset))
+		return cmp.Or(err, op.placeAt(offset))
 	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
@@ -200,7 +201,7 @@ func (f *File) moveAlone(ctx context.Context, op *operation) (int64, error) {
 			return s.moved, err
 		}
 		n, err := f.bytes.Move(ctx, &part)
-		if err = firstError(err, s.commit(ctx, n)); err != nil {
+		if err = cmp.Or(err, s.commit(ctx, n)); err != nil {
 			return s.moved, err
 		}
 	}

@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -63,7 +64,7 @@ func (f *File) SeekShared(ctx context.Context, offset int64, whence int) (positi
 	says := func() string { return fmt.Sprintf("offset %d from whence %d", offset, whence) }
 	b := f.newBallot(callSeekShared)
 	b.setSame(digest(says()))
-	err = f.collectively(ctx, &b, firstError(f.mode.allows(callSeekShared), v.checkShared()), says, func() error {
+	err = f.collectively(ctx, &b, cmp.Or(f.mode.allows(callSeekShared), v.checkShared()), says, func() error {
 		// Ranks may see different sizes or views, so one of them decides.
 		var failure error
 		target := []int64{0}

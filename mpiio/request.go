@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -216,7 +217,7 @@ func (f *File) voteOwing(ctx context.Context, b *ballot, objection error, says f
 	if owed == nil {
 		return f.vote(ctx, b, objection, says)
 	}
-	err := f.vote(ctx, b, firstError(objection, owed.err), says)
+	err := f.vote(ctx, b, cmp.Or(objection, owed.err), says)
 	if errors.Is(err, owed.err) {
 		owed.seen.Store(true)
 	}
@@ -232,7 +233,7 @@ func (f *File) takeUnseen() (err error) {
 	f.forget(func(r *Request) bool {
 		finished := r.finished()
 		if finished && (r.unagreed || !r.seen.Load()) {
-			err = firstError(err, r.err)
+			err = cmp.Or(err, r.err)
 		}
 		return finished
 	})

@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sort"
@@ -170,7 +171,7 @@ func (f *File) SetView(ctx context.Context, given View, options ...Option) error
 	}
 	hints, badHint := f.proposeHints(&b, o.info)
 	says := func() string { return "representation " + v.rep.name }
-	return f.collectively(ctx, &b, firstError(invalid, badHint), says, func() error {
+	return f.collectively(ctx, &b, cmp.Or(invalid, badHint), says, func() error {
 		v.sameEtype = b.rangeIsPoint()
 		if v.Displacement == DisplacementCurrent {
 			offset, err := f.state().view.byteOffset(f.shared.agreedPosition(&b))
