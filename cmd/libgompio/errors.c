@@ -3,9 +3,8 @@
 // Error codes that carry gompio's messages, and the error handlers of files.
 #include <pthread.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "library.h"
+#include "_cgo_export.h"
 
 // Recursive, because the host may run a handler's destructor, which is the user's code.
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -119,8 +118,7 @@ static void abort_job(int code) {
     PMPI_Error_string(code, text, &length);
     PMPI_Error_class(code, &error_class);
     fprintf(stderr, "gompio: fatal error: %s\n", text);
-    if (host_is_running()) PMPI_Abort(MPI_COMM_WORLD, error_class ? error_class : MPI_ERR_OTHER);
-    _exit(1); // MPICH may return, and leave the rest to its launcher
+    gompioAbort(error_class ? error_class : MPI_ERR_OTHER);
 }
 
 // raise_error passes a failure to the file's handler, or to MPI_FILE_NULL's if it is not open.

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 
+	"github.com/gompio/gompio/internal/cmpi"
 	"github.com/gompio/gompio/internal/diag"
 	"github.com/gompio/gompio/internal/veto"
 	"github.com/gompio/gompio/mpiio"
@@ -60,6 +61,9 @@ func codeOf(err error) C.int {
 	}
 	return C.error_code(class, terminated(err.Error()))
 }
+
+//export gompioAbort
+func gompioAbort(status C.int) { cmpi.Abort(int(status)) }
 
 // contain is deferred by every function that C calls, and turns a panic into MPI_ERR_INTERN.
 func contain(code *C.int) {

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"runtime"
 	"time"
 
@@ -64,8 +63,7 @@ func leave(cause error) error {
 		C.cmpi_test(&request, 1, &outcome)
 		if cause != nil && time.Since(start) > grace {
 			diag.Log(slog.LevelError, "ending the job, because this rank failed and others are still at work", slog.Any("cause", cause))
-			C.PMPI_Abort(C.cmpi_world(), 1)
-			os.Exit(1) // MPICH may return, and leave the rest to its launcher.
+			Abort(1)
 		}
 	}
 	return check("MPI_Finalize", C.PMPI_Finalize())
