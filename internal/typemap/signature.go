@@ -1,5 +1,7 @@
 package typemap
 
+import "iter"
+
 // sizeIn is for types whose In has succeeded, which leaves the shapes of all their parts cached.
 func (t *Type) sizeIn(rep *Representation) int64 {
 	shape, err := t.In(rep)
@@ -42,13 +44,17 @@ func (t *Type) BytesOf(rep *Representation, elements int64) int64 {
 	return bytes
 }
 
-// eachBasic visits elements [first, first+count) of t, t, t... in stretches of one basic type.
-func (t *Type) eachBasic(first, count int64, visit func(basic *Type, count int64) error) error {
+// Stretches yields elements [first, first+count) of t, t, t... as counts of one basic type each.
+func (t *Type) Stretches(first, count int64) iter.Seq2[*Type, int64] {
+	return func(yield func(*Type, int64) bool) { t.eachStretch(first, count, yield) }
+}
+
+func (t *Type) eachStretch(first, count int64, yield func(*Type, int64) bool) (more bool) {
 	if count == 0 {
-		return nil
+		return true
 	}
 	if t.uniform != nil {
-		return visit(t.uniform, count)
+		return yield(t.uniform, count)
 	}
 	for skip := first % t.elements; ; {
 		for _, term := range t.terms {
@@ -58,10 +64,18 @@ func (t *Type) eachBasic(first, count int64, visit func(basic *Type, count int64
 				continue
 			}
 			n := min(count, elements-skip)
-			if err := term.of.eachBasic(skip, n, visit); err != nil || n == count {
-				return err
+			if more = term.of.eachStretch(skip, n, yield); !more || n == count {
+				return more
 			}
 			skip, count = 0, count-n
 		}
 	}
+}
+
+// record returns the smallest type whose signature, repeated, is that of t.
+func (t *Type) record() *Type {
+	for len(t.terms) == 1 {
+		t = t.terms[0].of
+	}
+	return t
 }

@@ -35,6 +35,7 @@ type Type struct {
 	terms    []term // the type signature; none for a basic type
 	uniform  *Type  // the basic type of every element, if they share one
 	codec    *codec // basic types only
+	fields   func() []field
 }
 
 // term is count instances of a type in a signature.
@@ -104,6 +105,9 @@ func derive(description string, terms []term, shapeIn func(*Representation) (*Sh
 	}
 	for _, term := range terms {
 		t.addTerm(term)
+	}
+	if t.uniform == nil {
+		t.fields = sync.OnceValue(t.listFields)
 	}
 	return t, nil
 }
