@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"iter"
 	"math"
 	"math/bits"
 	"unsafe"
@@ -57,7 +58,29 @@ func Pointer(base unsafe.Pointer, count int64, t *datatype.Type) Buffer {
 	return Buffer{base: base, size: unchecked, count: count, datatype: t}
 }
 
-// Base returns the address from which the buffer's displacements count.
+// Elements yields the memory of count basic elements, from number position on, as runs of
+// adjacent elements of one basic type. It is for the functions of a [Datarep], and yields nothing
+// if the buffer is invalid or does not hold those elements.
+func (b Buffer) Elements(position, count int64) iter.Seq2[*datatype.Type, []byte] {
+	return func(yield func(*datatype.Type, []byte) bool) {
+		var m memory
+		if m.resolve(b) != nil || min(position, count) < 0 || count > m.typemap().ElementsIn(typemap.Native, m.length)-position {
+			return
+		}
+		pos := m.typemap().BytesOf(typemap.Native, position)
+		for stretch, n := range m.typemap().Stretches(position, count) {
+			basic := (*datatype.Type)(stretch)
+			for offset, length := range m.stream.Runs(pos, n*basic.Size()) {
+				if !yield(basic, m.bytes[offset:offset+length:offset+length]) {
+					return
+				}
+			}
+			pos += n * basic.Size()
+		}
+	}
+}
+
+// Base returns the address from which the buffer's displacements count, for functions written in C.
 func (b Buffer) Base() unsafe.Pointer { return b.base }
 
 // Type returns the datatype of the buffer's items.

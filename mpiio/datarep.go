@@ -14,8 +14,8 @@ import (
 // A Datarep is a user's representation of data in a file, as for MPI_Register_datarep.
 //
 // Read and Write convert count basic elements between file, where they lie packed, and memory,
-// where the first is element number position of the buffer's items. They may run on any
-// goroutine. A nil one means that the bytes need no conversion.
+// where the first is element number position of the buffer's items: see [Buffer.Elements].
+// They may run on any goroutine. A nil one means that the bytes need no conversion.
 type Datarep struct {
 	Read, Write func(ctx context.Context, memory Buffer, file []byte, position, count int64) error
 	// Extent returns the size in the file of a basic type.

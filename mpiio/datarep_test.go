@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strconv"
 	"sync"
 	"testing"
-	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,30 +22,53 @@ var errNegative = errors.New("digits cannot hold a negative number")
 
 // registerDigits keeps each int32 as three decimal digits.
 var registerDigits = sync.OnceValue(func() error {
-	numbers := func(b mpiio.Buffer, position, count int64) []int32 {
-		return unsafe.Slice((*int32)(b.Base()), position+count)[position:]
-	}
 	return mpiio.RegisterDatarep("Digits", mpiio.Datarep{
 		Extent: func(*datatype.Type) (int64, error) { return 3, nil },
-		Write: func(_ context.Context, b mpiio.Buffer, file []byte, position, count int64) error {
-			for i, n := range numbers(b, position, count) {
-				if n < 0 {
-					return errNegative
-				}
-				copy(file[3*i:], fmt.Sprintf("%03d", n))
+		Write: eachNumber(func(number, digits []byte) error {
+			n := int32(binary.NativeEndian.Uint32(number))
+			if n < 0 {
+				return errNegative
 			}
+			copy(digits, fmt.Sprintf("%03d", n))
 			return nil
-		},
-		Read: func(_ context.Context, b mpiio.Buffer, file []byte, position, count int64) error {
-			for i := range count {
-				if _, err := fmt.Sscanf(string(file[3*i:3*i+3]), "%d", &numbers(b, position, count)[i]); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
+		}),
+		Read: eachNumber(func(number, digits []byte) error {
+			n, err := strconv.Atoi(string(digits))
+			binary.NativeEndian.PutUint32(number, uint32(n))
+			return err
+		}),
 	})
 })
+
+func eachNumber(convert func(number, digits []byte) error) func(context.Context, mpiio.Buffer, []byte, int64, int64) error {
+	return func(_ context.Context, memory mpiio.Buffer, file []byte, position, count int64) error {
+		for _, run := range memory.Elements(position, count) {
+			for number := range slices.Chunk(run, 4) {
+				if err := convert(number, file[:3]); err != nil {
+					return err
+				}
+				file = file[3:]
+			}
+		}
+		return nil
+	}
+}
+
+func TestElementsFollowTheDatatype(t *testing.T) {
+	// Each item is two adjacent bytes, a hole, a byte and a short.
+	item := datatype.Must(datatype.Struct([]int64{2, 1, 1}, []int64{0, 3, 4}, []*datatype.Type{datatype.Byte, datatype.Byte, datatype.Short}))
+	buffer := mpiio.Typed([]byte("ab.cdeAB.CDE"), 2, item)
+	runs := func(position, count int64) (runs []string) {
+		for basic, run := range buffer.Elements(position, count) {
+			runs = append(runs, fmt.Sprintf("%v %s", basic, run))
+		}
+		return runs
+	}
+	assert.Equal(t, []string{"MPI_BYTE b", "MPI_BYTE c", "MPI_SHORT de", "MPI_BYTE AB"}, runs(1, 5))
+	assert.Equal(t, []string{"MPI_SHORT DE"}, runs(7, 1))
+	assert.Empty(t, runs(7, 2))
+	assert.Empty(t, runs(-1, 2))
+}
 
 func TestUserRepresentationServesEveryCall(t *testing.T) {
 	require.NoError(t, registerDigits())
