@@ -163,3 +163,46 @@ func TestLaterSaveWins(t *testing.T) {
 	require.NoError(t, commonError(t, 2, verifying(name, cube, 0, healthy, 2000)))
 	assert.Equal(t, []string{"ck.npy"}, filesIn(t, memory, "/"))
 }
+
+func TestWaitPrefersTheOutcomeToAnEndedContext(t *testing.T) {
+	_, option := inMemory()
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.NoError(t, commonError(t, 2, func(ctx context.Context, c *comm.Comm) error {
+		pending, err := checkpoint.StartSave(ctx, c, name, checkpoint.Block{}, []int{1}, option)
+		if err != nil {
+			return err
+		}
+		_, err = pending.Wait(ctx)
+		for i := 0; i < 20 && err == nil; i++ {
+			_, err = pending.Wait(ended)
+		}
+		return err
+	}))
+}
+
+// Saves end in the background while the program opens and closes other files on the same ranks.
+func TestBackgroundSavesOverlap(t *testing.T) {
+	_, option := inMemory()
+	names := []string{"/a", "/b", "/c", "/d", "/e", "/f", "/g", "/h", "/i", "/j"}
+	require.NoError(t, commonError(t, 3, func(ctx context.Context, c *comm.Comm) error {
+		block := checkpoint.Decompose(c, cube, 1)
+		var saves []*checkpoint.Pending
+		for base, name := range names {
+			pending, err := checkpoint.StartSave(ctx, c, name, block, field(block, base), option)
+			if err != nil {
+				return err
+			}
+			saves = append(saves, pending)
+		}
+		for base, pending := range saves {
+			if _, err := pending.Wait(ctx); err != nil {
+				return err
+			}
+			if err := verifying(names[base], cube, 0, option, base)(ctx, c); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}

@@ -63,8 +63,12 @@ func (p *Pending) Wait(ctx context.Context) (mpiio.Stats, error) {
 	}
 	select {
 	case <-p.done:
-		return p.stats, p.err
 	case <-ctx.Done():
+	}
+	select { // If both have happened, the outcome counts.
+	case <-p.done:
+		return p.stats, p.err
+	default:
 		return mpiio.Stats{}, p.save.fail(mpiio.ErrOther, context.Cause(ctx))
 	}
 }

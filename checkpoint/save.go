@@ -12,7 +12,8 @@ import (
 //
 // When Save returns nil the new checkpoint is on stable storage. It never touches the old one
 // before the new one is whole, so the disk needs room for both. Meanwhile it keeps two files
-// beside name, whose names start with name + ".partial"; after a crash, the next save removes them.
+// with ".partial" in their names; after a crash, the next save removes them. On the built-in
+// drivers it follows a symbolic link and keeps the old file's permissions.
 // Of two saves to one name that overlap in time, the earlier may fail with [mpiio.ErrFileInUse].
 func Save[T Element](ctx context.Context, c *comm.Comm, name string, block Block, data []T, options ...mpiio.Option) (mpiio.Stats, error) {
 	s, err := beginSave(ctx, job{"save", c, name, options}, block, data)
@@ -26,9 +27,11 @@ func Save[T Element](ctx context.Context, c *comm.Comm, name string, block Block
 // A save is a draft that is open on every rank, with its header written and its view set.
 type save struct {
 	job
-	draft  string
 	file   *mpiio.File
 	buffer mpiio.Buffer
+	// Only rank 0 has these.
+	destination destination
+	token       string
 }
 
 func beginSave[T Element](ctx context.Context, j job, block Block, data []T) (*save, error) {
@@ -50,6 +53,9 @@ func beginSave[T Element](ctx context.Context, j job, block Block, data []T) (*s
 	var view mpiio.View
 	view, s.buffer = a.place(header{size: int64(len(start))})
 	err = j.onFirstRank(ctx, func() error {
+		if err := s.destination.passOnPermissions(s.token); err != nil {
+			return err
+		}
 		_, err := s.file.WriteAt(ctx, 0, mpiio.Slice(start))
 		return err
 	})
@@ -63,19 +69,21 @@ func beginSave[T Element](ctx context.Context, j job, block Block, data []T) (*s
 }
 
 func (s *save) open(ctx context.Context) error {
-	var token []byte
-	err := s.onFirstRank(ctx, func() (err error) {
-		token, err = s.newDraft(ctx)
+	if err := s.onFirstRank(ctx, func() error { return s.newDraft(ctx) }); err != nil {
 		return err
-	})
+	}
+	// Each rank keeps its own path to the file, unless that is a link, which only rank 0 follows.
+	message := s.token
+	if s.destination.name() != s.name {
+		message += s.destination.name()
+	}
+	received, err := s.broadcast(ctx, 0, []byte(message))
 	if err != nil {
 		return err
 	}
-	if token, err = s.broadcast(ctx, 0, token); err != nil {
-		return err
-	}
-	s.draft = s.draftName(token)
-	if s.file, err = mpiio.Open(ctx, s.comm, s.draft, mpiio.WriteOnly|mpiio.Create|mpiio.Exclusive, s.options...); err != nil {
+	token, linked := string(received[:tokenLength]), string(received[tokenLength:])
+	const mode = mpiio.WriteOnly | mpiio.Create | mpiio.Exclusive
+	if s.file, err = mpiio.Open(ctx, s.comm, draftName(cmp.Or(linked, s.name), token), mode, s.options...); err != nil {
 		s.abandon()
 	}
 	return err
@@ -90,11 +98,11 @@ func (s *save) end(ctx context.Context, failure error) (mpiio.Stats, error) {
 		s.abandon()
 		return s.file.Stats(), err
 	}
-	return s.file.Stats(), s.onFirstRank(ctx, func() error { return s.publish(s.draft) })
+	return s.file.Stats(), s.onFirstRank(ctx, s.publish)
 }
 
 func (s *save) abandon() {
 	if s.comm.Rank() == 0 {
-		s.discard(s.draft)
+		s.discard()
 	}
 }

@@ -1,0 +1,67 @@
+package checkpoint_test
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/spf13/afero"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/mpiio"
+)
+
+func TestSaveKeepsPermissions(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "ck.npy")
+	require.NoError(t, commonError(t, 3, saving(name, cube, 1, 0)))
+	for _, mode := range []fs.FileMode{0o600, 0o666, 0o440} {
+		require.NoError(t, os.Chmod(name, mode))
+		require.NoError(t, commonError(t, 3, saving(name, cube, 1, 0)))
+		info, err := os.Stat(name)
+		require.NoError(t, err)
+		assert.Equal(t, mode, info.Mode())
+	}
+}
+
+func TestSaveFollowsLinks(t *testing.T) {
+	home, scratch := t.TempDir(), t.TempDir()
+	require.NoError(t, os.Symlink("latest", home+"/ck.npy"))
+	require.NoError(t, os.Symlink(scratch+"/run.npy", home+"/latest"))
+	for base, prefix := range []string{"", "", "UFS:"} { // At first the links lead to no file.
+		require.NoError(t, commonError(t, 3, saving(prefix+home+"/ck.npy", cube, 1, base)))
+		require.NoError(t, commonError(t, 2, verifying(scratch+"/run.npy", cube, 0, nil, base)))
+		assert.Equal(t, []string{"ck.npy", "latest"}, filesIn(t, afero.NewOsFs(), home))
+		assert.Equal(t, []string{"run.npy"}, filesIn(t, afero.NewOsFs(), scratch))
+	}
+
+	memory, option := inMemory()
+	require.NoError(t, commonError(t, 3, saving(home+"/ck.npy", cube, 1, 0, option)))
+	assert.Equal(t, []string{"ck.npy"}, filesIn(t, memory, home), "a link on disk means nothing in memory")
+}
+
+func TestSaveReplacesOnlyFiles(t *testing.T) {
+	directory := t.TempDir()
+	require.NoError(t, syscall.Mkfifo(directory+"/pipe", 0o600))
+	require.NoError(t, os.Mkdir(directory+"/folder", 0o700))
+	require.NoError(t, os.Symlink("loop", directory+"/loop"))
+	for base, cause := range map[string]string{"pipe": "not a regular file", "folder": "not a regular file", "loop": "symbolic links"} {
+		err := commonError(t, 3, saving(directory+"/"+base, cube, 1, 0))
+		require.ErrorIs(t, err, mpiio.ErrBadFile, base)
+		assert.ErrorContains(t, err, cause)
+	}
+	assert.Equal(t, []string{"folder", "loop", "pipe"}, filesIn(t, afero.NewOsFs(), directory))
+}
+
+func TestSaveSparesAForeignPartialFile(t *testing.T) {
+	for _, content := range []string{"short", "half of a download of the checkpoint"} {
+		memory, option := inMemory()
+		require.NoError(t, afero.WriteFile(memory, name+".partial", []byte(content), 0o600))
+		require.ErrorIs(t, commonError(t, 3, saving(name, cube, 1, 0, option)), mpiio.ErrFileExists)
+		got, err := afero.ReadFile(memory, name+".partial")
+		require.NoError(t, err)
+		assert.Equal(t, content, string(got))
+	}
+}
