@@ -52,10 +52,6 @@ func (kernel) Open(name string, access posix.Access, flags int) (lustre.Descript
 
 type descriptor struct{ posix.File }
 
-func (d *descriptor) SetAttribute(name string, value []byte) error {
-	return posix.Retry(func() error { return unix.Fsetxattr(d.Fd(), name, value, 0) })
-}
-
 func (d *descriptor) Ioctl(request uint, argument int) error {
 	return posix.Retry(func() error { return unix.IoctlSetInt(d.Fd(), request, argument) })
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -113,6 +114,12 @@ func TestStripingIsReadBack(t *testing.T) {
 	}
 }
 
+func TestFirstOSTMayBeZero(t *testing.T) {
+	d := lustresim.New(lustresim.Config{}).Driver()
+	create(t, d, "takes OST 0", nil)
+	assert.Equal(t, "0", create(t, d, "data", hints{"start_iodevice": "0"}).Traits().Hints["start_iodevice"])
+}
+
 func TestExistingFileKeepsItsStriping(t *testing.T) {
 	d := lustresim.New(lustresim.Config{}).Driver()
 	create(t, d, "data", hints{"striping_factor": "2"})
@@ -158,10 +165,17 @@ func TestGroupLockEndsConflicts(t *testing.T) {
 }
 
 func TestSecondGroupIsRefused(t *testing.T) {
-	d := lustresim.New(lustresim.Config{}).Driver()
-	create(t, d, "data", hints{groupLock: "true"})
-	_, err := d.Open("data", driver.OpenOptions{Write: true, Hints: hints{groupLock: "true"}, Token: 8})
-	assert.ErrorIs(t, err, syscall.EBUSY)
+	synctest.Test(t, func(t *testing.T) {
+		d := lustresim.New(lustresim.Config{}).Driver()
+		create(t, d, "data", hints{groupLock: "true"})
+		_, err := d.Open("data", driver.OpenOptions{Write: true, Hints: hints{groupLock: "true"}, Token: 8})
+		assert.ErrorIs(t, err, syscall.EBUSY)
+	})
+}
+
+func TestRanksOfOneClientJoinAGroup(t *testing.T) {
+	d := lustresim.New(lustresim.Config{Crowded: true}).Driver()
+	assert.Equal(t, "true", create(t, d, "data", hints{groupLock: "true"}).Traits().Hints[groupLock])
 }
 
 func TestOffLustre(t *testing.T) {

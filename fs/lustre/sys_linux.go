@@ -1,6 +1,8 @@
 package lustre
 
 import (
+	"unsafe"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/internal/posix"
@@ -12,6 +14,15 @@ func (d *descriptor) GetAttribute(name string, value []byte) (n int, err error) 
 		return err
 	})
 	return n, err
+}
+
+func (d *descriptor) IoctlBuffer(request uint, argument []byte) error {
+	return posix.Retry(func() error {
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(d.Fd()), uintptr(request), uintptr(unsafe.Pointer(&argument[0]))); errno != 0 {
+			return errno
+		}
+		return nil
+	})
 }
 
 func (d *descriptor) DropCache(offset, length int64) error {

@@ -27,7 +27,7 @@ func openStriped(system System, name string, access posix.Access, flags int) (De
 	if err != nil {
 		return nil, err
 	}
-	if err = descriptor.SetAttribute(layoutAttribute, request); err == nil {
+	if err = descriptor.IoctlBuffer(setLayout, request); err == nil {
 		return descriptor, nil
 	}
 	warn("the striping hints were refused, so the file has the default layout", name, err.Error())

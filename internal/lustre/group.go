@@ -19,6 +19,9 @@ const (
 	pageLocks = 1 << 62
 	// pageLockTimeout is longer than Lustre takes to evict a dead client.
 	pageLockTimeout = 10 * time.Minute
+	// joinTimeout is how long the group lock is asked for. A client gives the same refusal for
+	// another group's lock as while another of its ranks is joining this one.
+	joinTimeout = 10 * time.Second
 )
 
 // A group is a handle's share in a group lock. Its holders take no extent locks, so nothing
@@ -31,9 +34,11 @@ type group struct {
 // joinGroup takes the lock on both descriptors, since one without it would be shut out.
 func (f *file) joinGroup(token uint64) error {
 	id := int(token%math.MaxInt32) + 1 // zero is not allowed
+	ctx, cancel := context.WithTimeout(context.Background(), joinTimeout)
+	defer cancel()
 	for _, descriptor := range []Descriptor{f.Descriptor, f.direct} {
-		err := descriptor.Ioctl(groupLock, id)
-		if errors.Is(err, syscall.EAGAIN) {
+		err := posix.Poll(ctx, func() error { return descriptor.Ioctl(groupLock, id) })
+		if errors.Is(err, context.DeadlineExceeded) {
 			return fmt.Errorf("another open of the file holds a group lock: %w", syscall.EBUSY)
 		}
 		if err != nil {

@@ -11,7 +11,9 @@ const (
 	layoutAttribute = "lustre.lov"
 	// maxLayoutSize is the largest extended attribute.
 	maxLayoutSize = 64 << 10
-	groupLock     = 0x4008669E
+	// The ioctls. Setting the attribute would also give a layout, but takes OST 0 to mean any.
+	setLayout = 0x4008669A
+	groupLock = 0x4008669E
 )
 
 // A System is a Lustre client.
@@ -27,8 +29,8 @@ type Descriptor interface {
 	MountOptions() (posix.MountOptions, error)
 	ProbeLocks() error
 	GetAttribute(name string, value []byte) (int, error)
-	SetAttribute(name string, value []byte) error
 	Ioctl(request uint, argument int) error
+	IoctlBuffer(request uint, argument []byte) error
 	// DropCache forgets the clean cached pages of a range.
 	DropCache(offset, length int64) error
 }

@@ -25,6 +25,9 @@ type Config struct {
 	// Default is the layout of a file that asks for none: one 1 MiB stripe if empty, and a
 	// composite layout if it has several components.
 	Default []Component
+	// Crowded refuses a nonblocking descriptor's first request for a group lock, as a client
+	// does while it serves the same request of another process.
+	Crowded bool
 }
 
 // A Component is the striping of a file up to an offset.
@@ -161,7 +164,7 @@ func (cl *client) Open(name string, access posix.Access, flags int) (lustre.Desc
 	}
 	return &descriptor{
 		Cluster: c, client: cl, file: file, writable: access.Write,
-		direct: flags&posix.DirectFlag != 0, nonblocking: flags&syscall.O_NONBLOCK != 0,
+		direct: flags&posix.DirectFlag != 0, nonblocking: flags&syscall.O_NONBLOCK != 0, crowded: c.config.Crowded,
 	}, nil
 }
 

@@ -18,7 +18,7 @@ type descriptor struct {
 	client                        *client
 	file                          *inode
 	writable, direct, nonblocking bool
-	closed                        bool
+	closed, crowded               bool
 	group                         int
 	// cache holds pages by file offset, only under a group lock. At other times extent locks
 	// keep caches coherent, so none is needed to see what a program would.
@@ -230,34 +230,25 @@ func (d *descriptor) GetAttribute(name string, value []byte) (int, error) {
 	return copy(value, encoded), nil
 }
 
-func (d *descriptor) SetAttribute(name string, value []byte) error {
+func (d *descriptor) IoctlBuffer(request uint, argument []byte) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if name != "lustre.lov" {
-		return syscall.EOPNOTSUPP
+	if request != 0x4008669A {
+		return syscall.ENOTTY
 	}
-	return d.setLayout(d.file, value)
+	return d.setLayout(d.file, argument)
 }
 
 func (d *descriptor) Ioctl(request uint, id int) error {
-	switch request {
-	case 0x4008669E:
-		return d.joinGroup(id)
-	case 0x4008669F:
-		d.mutex.Lock()
-		defer d.mutex.Unlock()
-		if id == 0 || id != d.group {
-			return syscall.EINVAL
-		}
-		d.leaveGroup()
-		return nil
+	if request != 0x4008669E {
+		return syscall.ENOTTY
 	}
-	return syscall.ENOTTY
-}
-
-func (d *descriptor) joinGroup(id int) error {
 	if id == 0 || d.group != 0 {
 		return syscall.EINVAL
+	}
+	if d.crowded && d.nonblocking {
+		d.crowded = false
+		return syscall.EAGAIN
 	}
 	defer d.mutex.Unlock()
 	if err := d.enter(id); err != nil {

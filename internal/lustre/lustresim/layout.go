@@ -74,7 +74,7 @@ func (c *Cluster) instantiate(part *component, firstOST int) {
 	}
 }
 
-// setLayout gives a file the layout of a version 1 request, unless it has one.
+// setLayout gives a file the layout of a version 1 request.
 func (c *Cluster) setLayout(file *inode, value []byte) error {
 	var request plainHeader
 	_, err := binary.Decode(value, binary.NativeEndian, &request)
@@ -83,10 +83,11 @@ func (c *Cluster) setLayout(file *inode, value []byte) error {
 		count > 2000 && count != allOSTs || first >= c.config.OSTs && first != anyOST {
 		return syscall.EINVAL
 	}
-	if file.layout == nil {
-		size := cmp.Or(int64(request.StripeSize), defaultStripeSize)
-		file.layout = c.newLayout([]Component{{StripeSize: size, StripeCount: max(count, 1)}}, first)
+	if file.layout != nil {
+		return syscall.EEXIST
 	}
+	size := cmp.Or(int64(request.StripeSize), defaultStripeSize)
+	file.layout = c.newLayout([]Component{{StripeSize: size, StripeCount: max(count, 1)}}, first)
 	return nil
 }
 
