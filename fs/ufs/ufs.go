@@ -56,7 +56,10 @@ func (f *file) examineMount() {
 	if err != nil || magic == posix.MagicFUSE {
 		f.id = 0 // each FUSE client may number the inodes itself
 	}
-	if err := f.ProbeLocks(); err != nil {
+	// On these a lock may succeed without leaving the host, and sieving would then lose data.
+	if magic == posix.MagicFUSE || magic == posix.MagicBeeGFS {
+		f.noLocksReason = "locks on FUSE and BeeGFS need not hold between hosts"
+	} else if err := f.ProbeLocks(); err != nil {
 		f.noLocksReason = "the file system refuses range locks: " + err.Error()
 	}
 }

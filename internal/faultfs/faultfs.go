@@ -26,7 +26,7 @@ type Op struct {
 
 // Wrap returns a driver that asks inject before each call, from the caller's goroutine. An
 // error fails the call without making it, except that close and unlock still release.
-// Its files have the same optional interfaces as those of d.
+// Its files are Lockers and Vectored if those of d are.
 func Wrap(d driver.Driver, inject func(op Op) error) driver.Driver {
 	return &faulty{Driver: d, inject: inject}
 }

@@ -17,6 +17,7 @@ const (
 	MagicNFS    = 0x6969
 	MagicLustre = 0x0BD00BD0
 	MagicFUSE   = 0x65735546
+	MagicBeeGFS = 0x19830326
 	MagicTmpfs  = 0x01021994
 	// UnknownMagic is what MagicOf returns when it cannot tell.
 	UnknownMagic = ^uint32(0)
