@@ -14,12 +14,12 @@ import (
 
 type adapter struct{ *gompi.Communicator } // It has Rank and Size already.
 
-func (a adapter) Send(data []byte, to, tag int) error {
+func (a adapter) Send(to, tag int, data []byte) error {
 	a.SendBytes(data, to, tag)
 	return nil
 }
 
-func (a adapter) Recv(buf []byte, from, tag int) error {
+func (a adapter) Recv(from, tag int, buf []byte) error {
 	a.RecvPreallocBytes(buf, from, tag)
 	return nil
 }

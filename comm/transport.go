@@ -24,8 +24,8 @@ import (
 type Transport interface {
 	Rank() int
 	Size() int
-	Send(data []byte, to, tag int) error
-	Recv(buf []byte, from, tag int) error
+	Send(to, tag int, data []byte) error
+	Recv(from, tag int, buf []byte) error
 }
 
 // New returns the communicator of a transport's ranks. Call it once for a transport, and use Dup

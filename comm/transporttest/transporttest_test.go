@@ -60,12 +60,12 @@ type damaging struct {
 func (d damaging) Rank() int { return d.rank }
 func (d damaging) Size() int { return 2 }
 
-func (d damaging) Send(data []byte, to, _ int) error {
+func (d damaging) Send(to, _ int, data []byte) error {
 	d.inbox[to] <- append([]byte{}, data...)
 	return nil
 }
 
-func (d damaging) Recv(buf []byte, _, _ int) error {
+func (d damaging) Recv(_, _ int, buf []byte) error {
 	if n := copy(buf, <-d.inbox[d.rank]); n > 1<<20 && d.rank == 1 {
 		buf[n-1]++
 	}

@@ -16,8 +16,8 @@ import (
 type Transport interface {
 	Rank() int
 	Size() int
-	Send(data []byte, to, tag int) error
-	Recv(buf []byte, from, tag int) error
+	Send(to, tag int, data []byte) error
+	Recv(from, tag int, buf []byte) error
 }
 
 const (
@@ -85,10 +85,10 @@ func (l *line) send(to int, a address, data []byte) error {
 		copy(inline, data)
 		data = nil
 	}
-	err := l.transport.Send(l.envelope[:], to, Tag)
+	err := l.transport.Send(to, Tag, l.envelope[:])
 	for part := range slices.Chunk(data, l.partSize) {
 		if err == nil {
-			err = l.transport.Send(part, to, Tag)
+			err = l.transport.Send(to, Tag, part)
 		}
 	}
 	if err != nil {
@@ -125,7 +125,7 @@ func (l *line) receive(from int, want address, buf []byte) (int, error) {
 }
 
 func (l *line) receiveEnvelope(from int) (a address, size int, err error) {
-	if err := l.transport.Recv(l.envelope[:], from, Tag); err != nil {
+	if err := l.transport.Recv(from, Tag, l.envelope[:]); err != nil {
 		return a, 0, fmt.Errorf("receive from rank %d: %w", from, err)
 	}
 	a.tag = int32(binary.LittleEndian.Uint32(l.envelope[4:]))
@@ -143,7 +143,7 @@ func (l *line) receiveBody(from int, body []byte) error {
 		return nil
 	}
 	for part := range slices.Chunk(body, l.partSize) {
-		if err := l.transport.Recv(part, from, Tag); err != nil {
+		if err := l.transport.Recv(from, Tag, part); err != nil {
 			return fmt.Errorf("receive from rank %d: %w", from, err)
 		}
 	}

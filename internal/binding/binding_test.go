@@ -15,12 +15,12 @@ type tape struct{ messages [][]byte }
 func (*tape) Rank() int { return 0 }
 func (*tape) Size() int { return 2 }
 
-func (t *tape) Send(data []byte, _, _ int) error {
+func (t *tape) Send(_, _ int, data []byte) error {
 	t.messages = append(t.messages, slices.Clone(data))
 	return nil
 }
 
-func (t *tape) Recv(buf []byte, _, _ int) error {
+func (t *tape) Recv(_, _ int, buf []byte) error {
 	copy(buf, t.messages[0])
 	t.messages = t.messages[1:]
 	return nil

@@ -69,7 +69,7 @@ type strictTransport struct {
 func (t *strictTransport) Rank() int { return t.rank }
 func (t *strictTransport) Size() int { return len(t.left) }
 
-func (t *strictTransport) Send(data []byte, to, tag int) error {
+func (t *strictTransport) Send(to, tag int, data []byte) error {
 	if err := t.check(data, to, tag); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (t *strictTransport) Send(data []byte, to, tag int) error {
 	}
 }
 
-func (t *strictTransport) Recv(buf []byte, from, tag int) error {
+func (t *strictTransport) Recv(from, tag int, buf []byte) error {
 	if err := t.check(buf, from, tag); err != nil {
 		return err
 	}

@@ -24,12 +24,12 @@ type mailboxes struct {
 func (m mailboxes) Rank() int { return m.rank }
 func (m mailboxes) Size() int { return len(m.boxes) }
 
-func (m mailboxes) Send(data []byte, to, _ int) error {
+func (m mailboxes) Send(to, _ int, data []byte) error {
 	m.boxes[to][m.rank] <- slices.Clone(data)
 	return nil
 }
 
-func (m mailboxes) Recv(buf []byte, from, _ int) error {
+func (m mailboxes) Recv(from, _ int, buf []byte) error {
 	copy(buf, <-m.boxes[m.rank][from])
 	time.Sleep(m.delay(from, m.rank, len(buf)))
 	return nil

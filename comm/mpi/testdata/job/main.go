@@ -156,12 +156,12 @@ type strict struct{ rank, size C.int }
 func (s strict) Rank() int { return int(s.rank) }
 func (s strict) Size() int { return int(s.size) }
 
-func (s strict) Send(data []byte, to, tag int) error {
+func (s strict) Send(to, tag int, data []byte) error {
 	s.insist(to)
 	return outcome(C.send_bytes((*C.char)(unsafe.Pointer(&data[0])), C.int(len(data)), C.int(to), C.int(tag)))
 }
 
-func (s strict) Recv(buf []byte, from, tag int) error {
+func (s strict) Recv(from, tag int, buf []byte) error {
 	s.insist(from)
 	return outcome(C.receive_bytes((*C.char)(unsafe.Pointer(&buf[0])), C.int(len(buf)), C.int(from), C.int(tag)))
 }
