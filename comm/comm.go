@@ -25,7 +25,7 @@ type Comm group.Group
 // Err error, and unwraps to Err.
 type RankError = backend.RankError
 
-// MaxTag is the largest tag. The smallest is 0.
+// MaxTag is the largest tag, 32767. The smallest is 0.
 const MaxTag = backend.MaxTag
 
 // ErrTruncated is Recv's error for a message that is longer than its buffer. The message is

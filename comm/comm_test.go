@@ -60,7 +60,7 @@ func TestRunNeverFallsBack(t *testing.T) {
 	}{
 		{map[string]string{"GOMPIO_PROVIDER": "infiniband"}, `"infiniband": there is no provider of that name \(available in this build: local, .*myfabric\)`},
 		{map[string]string{"GOMPIO_PROVIDER": "shm"}, `"shm": .*(needs a launcher|memfd)`},
-		{map[string]string{"GOMPIO_PROVIDER": "local", "PMI_FD": "9", "PMI_SIZE": "2"}, "each would run as a job of its own"},
+		{map[string]string{"GOMPIO_PROVIDER": "local", "PMI_FD": "99999", "PMI_SIZE": "2"}, "each would run as a job of its own"},
 		{map[string]string{"GOMPIO_PROVIDER": "myfabric", "OMPI_COMM_WORLD_SIZE": "2"}, "started 2 ranks, but provider myfabric sees a job of 1"},
 	} {
 		t.Run(test.want, func(t *testing.T) {

@@ -14,11 +14,13 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
+// underPeer starts the test binary through env, whose first arguments may be variables or a wrapper.
 func underPeer(t *testing.T, peer string, ranks int, env ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute) // The first use installs the peer.
 	defer cancel()
 	args := append([]string{"run", peer, fmt.Sprint(ranks), roleVariable + "=suite"}, env...)
 	output, err := exec.CommandContext(ctx, "../scripts/peer", append(args, os.Args[0])...).CombinedOutput()
+	assert.NoError(t, ctx.Err(), "the job hung")
 	return string(output), err
 }
 
@@ -26,6 +28,18 @@ func TestMPICHsLauncherStartsAPureGoProgram(t *testing.T) {
 	output, err := underPeer(t, "mpich", 3)
 	assert.NoError(t, err, output)
 	assert.Equal(t, 3, strings.Count(output, "of 3 passed over shm"), output)
+}
+
+func TestMPICHsLauncherEndsAJobThatOneRankCannotJoinAndShowsWhy(t *testing.T) {
+	for setting, cause := range map[string]string{
+		"GOMPIO_TCP_INTERFACE=nosuch0": `"nosuch0" matches no interface`,
+		"GOMPIO_PROVIDER=nosuch":       "no provider of that name",
+	} {
+		output, err := underPeer(t, "mpich", 3, roleVariable+"=slow to report", "GOMPIO_PROVIDER=tcp",
+			"sh", "-c", `[ $PMI_RANK = 1 ] && export "$0"; exec "$1"`, setting)
+		assert.Error(t, err)
+		assert.Contains(t, output, cause)
+	}
 }
 
 func TestOpenMPIsLauncherIsRefusedWithAdvice(t *testing.T) {

@@ -35,9 +35,10 @@ var roles = map[string]func(context.Context, *comm.Comm) error{
 	"killed in a transfer": killedDuring(func(ctx context.Context, c *comm.Comm) error {
 		return errors.Join(c.Broadcast(ctx, 1, make([]byte, 4<<20)), c.Broadcast(ctx, 0, make([]byte, 4<<20)))
 	}),
-	"again": func(ctx context.Context, _ *comm.Comm) error { return comm.Run(ctx, 1, nil) },
-	"idle":  idle,
-	"speed": speed,
+	"again":          func(ctx context.Context, _ *comm.Comm) error { return comm.Run(ctx, 1, nil) },
+	"idle":           idle,
+	"slow to report": func(ctx context.Context, c *comm.Comm) error { return c.Barrier(ctx) },
+	"speed":          speed,
 }
 
 func TestMain(m *testing.M) {
@@ -49,6 +50,9 @@ func TestMain(m *testing.M) {
 		return
 	}
 	if err := comm.Run(context.Background(), 1, roles[role]); err != nil {
+		if role == "slow to report" {
+			time.Sleep(100 * time.Millisecond)
+		}
 		fmt.Println(err)
 		os.Exit(1)
 	}

@@ -28,7 +28,8 @@ var launcherUsed atomic.Bool
 
 // Run is a program's entry point under every way of launching. If `gompio run`, mpiexec or srun
 // started the process, Run joins that job as one rank and ignores ranks; a process can do so once.
-// Otherwise it is [RunLocal]. It returns when body has, and frees all communicators.
+// Otherwise it is [RunLocal]. It returns when body has, and frees all communicators. If body
+// succeeds, Run first waits for the nonblocking file calls that are still running.
 //
 // GOMPIO_PROVIDER=NAME selects a provider. If that one cannot be used, or if the launcher is one
 // that this build cannot talk to, Run returns an error that says what to do.
@@ -85,6 +86,10 @@ func join(ctx context.Context, name, why string) (*backend.World, string, error)
 	if name != "" {
 		p, err := findProvider(name)
 		if err != nil {
+			// MPICH's mpiexec lets the others wait for ever for a rank that never spoke to it.
+			if client, unreachable := connect(ctx, name); unreachable == nil {
+				client.Abandon(err)
+			}
 			return nil, "", err
 		}
 		if !p.NeedsPMI {
@@ -111,7 +116,8 @@ func join(ctx context.Context, name, why string) (*backend.World, string, error)
 		world, err = joinWith(ctx, p, job, client.Close)
 	}
 	if err != nil {
-		return nil, "", errors.Join(err, client.Abandon())
+		client.Abandon(err)
+		return nil, "", err
 	}
 	return world, why, nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"strconv"
 	"strings"
@@ -15,10 +16,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/internal/backend"
+	"github.com/gompio/gompio/internal/diag"
 )
 
-// farewellTime bounds the wait for a launcher that does not acknowledge the end.
-const farewellTime = 5 * time.Second
+const (
+	// farewellTime bounds the wait for a launcher that does not acknowledge the end.
+	farewellTime = 5 * time.Second
+	// reportTime is how long a program that could not join has to say why and exit.
+	reportTime = time.Second
+)
 
 // Client is a rank's connection to its launcher. It is a backend.Store.
 type Client struct {
@@ -206,8 +212,15 @@ func (c *Client) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), farewellTime)
 	defer cancel()
 	_, err := c.ask(ctx, "finalize_ack", "cmd=finalize")
-	return errors.Join(err, c.Abandon())
+	return errors.Join(err, c.socket.Close())
 }
 
-// Abandon hangs up without a word, which makes the launcher release ranks that wait for this one.
-func (c *Client) Abandon() error { return c.socket.Close() }
+// Abandon gives up on the job. Hanging up makes the launcher release the ranks that wait for this
+// one, but MPICH's mpiexec kills them all at once, this one too, before it could print the cause.
+// So that is left to the end of the process. If the process lives on, Abandon logs the cause first.
+func (c *Client) Abandon(cause error) {
+	time.AfterFunc(reportTime, func() {
+		diag.Warn("this rank could not join its job", slog.Int("rank", c.rank), slog.String("why", cause.Error()))
+		c.socket.Close()
+	})
+}

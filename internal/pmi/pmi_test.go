@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log"
 	"os"
 	"strings"
 	"sync"
@@ -74,12 +75,21 @@ func TestANodeNeedsTheLaunchersWordAndOneIdentity(t *testing.T) {
 	})
 }
 
-func TestABarrierNamesTheRankThatHungUp(t *testing.T) {
+func TestARankThatAbandonsTheJobAndLivesOnSaysWhyAndIsNamed(t *testing.T) {
+	logged, err := os.Create(t.TempDir() + "/log")
+	require.NoError(t, err)
+	defer logged.Close()
+	log.SetOutput(logged)
+	defer log.SetOutput(os.Stderr)
+
 	_, clients := startJob(t, 2)
-	require.NoError(t, clients[1].Abandon())
+	clients[1].Abandon(errors.New("no cable"))
 	var named *backend.RankError
 	require.ErrorAs(t, clients[0].Barrier(t.Context()), &named)
 	assert.Equal(t, 1, named.Rank)
+	text, err := os.ReadFile(logged.Name())
+	require.NoError(t, err)
+	assert.Contains(t, string(text), `rank=1 why="no cable"`)
 	assert.NoError(t, clients[0].Close())
 }
 
