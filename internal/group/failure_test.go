@@ -106,6 +106,35 @@ func TestAGoneRankIsNamedEverywhere(t *testing.T) {
 	}
 }
 
+func TestTheOthersHearWhyARankLeft(t *testing.T) {
+	onEachTransport(t, func(t *testing.T, r runner) {
+		cause := errors.New("out of coffee")
+		assert.ErrorIs(t, r.run(t, 4, func(ctx context.Context, g *group.Group) error {
+			if g.Rank() == 3 {
+				return cause
+			}
+			assert.EqualError(t, g.Barrier(ctx), "rank 3: left the job: out of coffee")
+			return nil
+		}), cause)
+	})
+}
+
+func TestBackgroundWorkEndsBeforeItsRankLeaves(t *testing.T) {
+	onEachTransport(t, func(t *testing.T, r runner) {
+		var finished atomic.Int64
+		assert.NoError(t, r.run(t, 2, func(ctx context.Context, g *group.Group) error {
+			g.Go(func() {
+				time.Sleep(time.Duration(g.Rank()) * 50 * time.Millisecond)
+				if g.Barrier(group.Background(ctx)) == nil {
+					finished.Add(1)
+				}
+			})
+			return nil
+		}))
+		assert.EqualValues(t, 2, finished.Load())
+	})
+}
+
 func TestMessagesOutliveTheirSender(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, r runner) {
 		assert.NoError(t, r.run(t, 3, func(ctx context.Context, g *group.Group) error {

@@ -22,7 +22,8 @@ type member struct {
 	lastID    atomic.Uint32
 	// failed is set when the body has returned an error. It may have left background work behind,
 	// so regions then stay mapped.
-	failed atomic.Bool
+	failed     atomic.Bool
+	background sync.WaitGroup
 
 	mu     sync.Mutex
 	groups []*Group // the live ones, oldest first
@@ -102,7 +103,10 @@ func (m *member) work(ctx context.Context, body Body) error {
 	if err != nil {
 		return err
 	}
-	return body(ctx, g)
+	if err := body(ctx, g); err != nil {
+		return err
+	}
+	return m.finishBackground()
 }
 
 // Serve runs a process's rank and then leaves the world.

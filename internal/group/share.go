@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/gompio/gompio/internal/backend"
 )
@@ -106,111 +105,4 @@ func (g *Group) agreeOnRefusal(ctx context.Context, refusal error) error {
 		return fmt.Errorf("rank %d cannot share memory: %w", rank, errno)
 	}
 	return fmt.Errorf("rank %d cannot share memory", rank)
-}
-
-// Advance adds to a gate, wakes those that wait on it and returns the new value. Any goroutine may call it.
-func (g *Group) Advance(gate *Gate, delta uint32) uint32 { return g.member.policy.Advance(gate, delta) }
-
-// Await waits until int32(value-target) >= 0. It fails when g does, and when a rank of the node is
-// gone, since any of them may be the one that it waits for. Any goroutine may call it.
-func (g *Group) Await(ctx context.Context, gate *Gate, target uint32) error {
-	if err := g.begin(ctx, "await"); err != nil {
-		return err
-	}
-	return g.await(ctx, gate, target)
-}
-
-func (g *Group) await(ctx context.Context, gate *Gate, target uint32) error {
-	pacer := g.member.policy.StartFor(ctx)
-	for !gate.Reached(target) {
-		if !pacer.Pause() {
-			return g.sleepUntil(ctx, gate, target)
-		}
-		if g.progresser != nil && !pacer.Spinning() {
-			g.progresser.Progress(backend.IsBackground(ctx))
-		}
-	}
-	return nil
-}
-
-func (g *Group) sleepUntil(ctx context.Context, gate *Gate, target uint32) error {
-	var cancelled <-chan struct{}
-	if g.heedsContext {
-		cancelled = ctx.Done()
-	}
-	var graceEnds time.Time
-	for start := time.Now(); ; {
-		err := g.check(ctx)
-		gone := g.revoker.Departed()
-		switch {
-		case gate.Reached(target):
-			return nil
-		case err != nil:
-			return err
-		case gone == nil:
-		case graceEnds.IsZero():
-			graceEnds = time.Now().Add(backend.Grace)
-		case time.Now().After(graceEnds):
-			return g.fail(gone)
-		}
-		g.member.policy.Sleep(gate, target, g.nap(time.Since(start)), cancelled, g.revoker.Done())
-		if g.progresser != nil {
-			g.progresser.Progress(backend.IsBackground(ctx))
-		}
-	}
-}
-
-// nap is how long to sleep before looking again for what does not wake a sleeper.
-func (g *Group) nap(waited time.Duration) time.Duration {
-	switch {
-	case g.progresser != nil:
-		return min(max(waited/16, 20*time.Microsecond), time.Millisecond)
-	case g.member.world.InProcess:
-		return backend.Grace
-	}
-	return min(max(waited/2, 10*time.Millisecond), 200*time.Millisecond)
-}
-
-// Background marks calls that are made off the application's thread.
-func Background(ctx context.Context) context.Context { return backend.Background(ctx) }
-
-// Poll lets background work use a transport that only the application's thread may call.
-func (g *Group) Poll() {
-	if g.progresser != nil {
-		g.progresser.Progress(false)
-	}
-}
-
-// Wait polls until done is closed or ctx ends. The background work goes on in either case.
-func (g *Group) Wait(ctx context.Context, done <-chan struct{}) error {
-	if g.progresser != nil {
-		g.pollUntil(ctx, done)
-	}
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
-	if isClosed(done) {
-		return nil
-	}
-	return context.Cause(ctx)
-}
-
-func (g *Group) pollUntil(ctx context.Context, done <-chan struct{}) {
-	pacer, never := g.member.policy.Start(), new(Gate)
-	for start := time.Now(); !isClosed(done) && ctx.Err() == nil; {
-		g.Poll()
-		if !pacer.Pause() {
-			g.member.policy.Sleep(never, 1, g.nap(time.Since(start)), done, nil)
-		}
-	}
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
 }

@@ -46,14 +46,8 @@ func Worlds(ranks int, node func(rank int) int) []*backend.World {
 	for rank := range worlds {
 		l := &j.links[rank]
 		l.job, l.rank, l.endpoint = j, rank, wire.New(rank, j.topology)
-		world := l.endpoint.StartInProcess(l)
-		leave := world.Leave
-		world.Provider = Name
-		world.Leave = func(cause error) error {
-			l.cause = wire.Farewell(cause)
-			return leave(cause)
-		}
-		worlds[rank] = world
+		worlds[rank] = l.endpoint.StartInProcess(l)
+		worlds[rank].Provider = Name
 	}
 	return worlds
 }
@@ -81,6 +75,8 @@ func (l *link) FrameSize() int { return wire.MaxPayload }
 // Poll and Sleepers have nothing to do. They let a waiter spin before it sleeps.
 func (l *link) Poll()        {}
 func (l *link) Sleepers(int) {}
+
+func (l *link) Announce(reason []byte) { l.cause = wire.Departure(reason) }
 
 func (l *link) Close() error {
 	l.job.mu.Lock()

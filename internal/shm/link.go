@@ -141,8 +141,8 @@ func (l *link) watch(place int) {
 		return
 	}
 	gone := backend.RankError{Rank: m.rank, Err: backend.ErrDied}
-	if l.node.desks[place].left.Load() {
-		gone.Err = backend.ErrLeft
+	if desk := &l.node.desks[place]; desk.left.Load() {
+		gone.Err = wire.Departure(desk.reason[:min(desk.reasonLength.Load(), wire.MaxReason)])
 	}
 	l.Poll()
 	m.gone.Store(&gone)
@@ -156,6 +156,11 @@ func (l *link) Departed() []backend.RankError {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.departed
+}
+
+func (l *link) Announce(reason []byte) {
+	desk := &l.node.desks[l.place]
+	desk.reasonLength.Store(uint32(copy(desk.reason[:], reason)))
 }
 
 func (l *link) Close() error {

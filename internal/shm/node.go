@@ -27,6 +27,10 @@ type desk struct {
 	_                 [2*cacheLine - 24]byte
 	bell              await.Gate
 	_                 [2*cacheLine - 8]byte
+	// reason says why the process left. It is read once the process is gone.
+	reasonLength atomic.Uint32
+	reason       [wire.MaxReason]byte
+	_            [16*cacheLine - 4 - wire.MaxReason]byte
 }
 
 // node is the layout of a node's memory: a desk for each process, for each a set of those that have

@@ -54,7 +54,7 @@ func (e *Endpoint) handle(p *peer, f frame, payload []byte) error {
 	case kindAnswer, kindRefusal:
 		p.onAnswer(f)
 	case kindGoodbye:
-		e.markGone(p, departure(payload))
+		e.markGone(p, Departure(payload))
 	case kindHello:
 	case kindRevoke:
 		return e.onRevoke(f, payload)
@@ -64,13 +64,6 @@ func (e *Endpoint) handle(p *peer, f frame, payload []byte) error {
 		return errors.New("no such kind")
 	}
 	return nil
-}
-
-func departure(reason []byte) error {
-	if len(reason) == 0 {
-		return backend.ErrLeft
-	}
-	return fmt.Errorf("%w: %s", backend.ErrLeft, reason[:min(len(reason), maxReason)])
 }
 
 func (p *peer) takePosted(f frame) (*operation, bool) {
@@ -155,7 +148,7 @@ func (p *peer) onAnswer(f frame) {
 }
 
 func (e *Endpoint) onRevoke(f frame, reason []byte) error {
-	if f.value < 0 || f.value >= int64(e.topology.Size()) || len(reason) > maxReason {
+	if f.value < 0 || f.value >= int64(e.topology.Size()) || len(reason) > MaxReason {
 		return errors.New("bad rank or reason")
 	}
 	cause := &backend.RankError{Rank: int(f.value), Err: errors.New(string(reason))}

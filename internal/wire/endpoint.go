@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -20,8 +21,6 @@ const (
 	window = 256 << 10
 	// messageOverhead is charged for each eager message, so that empty ones are bounded too.
 	messageOverhead = 64
-	// maxReason bounds the text of an error that is sent to other ranks.
-	maxReason = 1000
 	// farewellTime bounds each of the two steps of leaving, in case a peer has stopped reading.
 	farewellTime = 2 * time.Second
 )
@@ -221,6 +220,9 @@ func (e *Endpoint) leave(cause error) error {
 	}
 	e.errands.Wait()
 
+	if e.near != nil {
+		e.near.Announce(reason(cause))
+	}
 	var errs []error
 	for _, link := range e.links() {
 		errs = append(errs, link.Close())
@@ -228,13 +230,18 @@ func (e *Endpoint) leave(cause error) error {
 	return errors.Join(errs...)
 }
 
-// Farewell is what other ranks are told of one that left because of cause, which may be nil.
-func Farewell(cause error) error { return departure(reason(cause)) }
+// Departure is the error for a rank that left and gave a reason, which may be empty.
+func Departure(reason []byte) error {
+	if len(reason) == 0 {
+		return backend.ErrLeft
+	}
+	return fmt.Errorf("%w: %s", backend.ErrLeft, reason[:min(len(reason), MaxReason)])
+}
 
 func reason(cause error) []byte {
 	if cause == nil {
 		return nil
 	}
 	text, _, _ := strings.Cut(cause.Error(), "\n\n") // What follows is a panic's stack.
-	return []byte(text[:min(len(text), maxReason)])
+	return []byte(text[:min(len(text), MaxReason)])
 }

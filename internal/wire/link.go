@@ -12,10 +12,12 @@ import (
 // Version changes whenever frames do. Links between machines compare it when they connect.
 const Version = 1
 
-// HeaderSize is the length of a Header, and MaxPayload the most that may follow one.
 const (
+	// HeaderSize is the length of a Header, and MaxPayload the most that may follow one.
 	HeaderSize = 32
 	MaxPayload = 256 << 10
+	// MaxReason bounds the text of an error that is sent to other ranks.
+	MaxReason = 1000
 )
 
 // Header starts a frame. Links carry it as it is, with the payload's length.
@@ -54,6 +56,8 @@ type Fetcher interface {
 type NodeLink interface {
 	Link
 	backend.Segments
+	// Announce goes before Close, and gives the reason for which the others will list this rank.
+	Announce(reason []byte)
 	// Departed lists the ranks that are gone, whether or not frames were exchanged with them.
 	Departed() []backend.RankError
 }
