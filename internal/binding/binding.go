@@ -108,13 +108,18 @@ func (l *line) receive(from int, want address, buf []byte) (int, error) {
 			return 0, fmt.Errorf("rank %d waits for a message from itself that it has not sent", from)
 		}
 		got, size, err := l.receiveEnvelope(from)
-		if err == nil && got == want && size <= len(buf) {
+		switch {
+		case err != nil:
+			return 0, err
+		case got == want && size <= len(buf):
 			return size, l.receiveBody(from, buf[:size])
+		case got == want:
+			whole := make([]byte, size) // The transport cannot drop the end of a message.
+			err := l.receiveBody(from, whole)
+			copy(buf, whole)
+			return size, err
 		}
-		var room []byte
-		if err == nil {
-			room, err = l.reserve(from, got, size)
-		}
+		room, err := l.reserve(from, got, size)
 		if err == nil {
 			err = l.receiveBody(from, room)
 		}

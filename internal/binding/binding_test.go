@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/internal/backend"
 )
 
 // tape records what is sent and plays it back as if it came from the other rank.
@@ -56,4 +58,16 @@ func TestWhatIsSetAsideIsBounded(t *testing.T) {
 	assert.ErrorContains(t, ch.Send(t.Context(), 0, 0, make([]byte, maxSetAside)), "more than 64 MiB")
 	_, err := ch.Recv(t.Context(), 0, 1, nil)
 	assert.ErrorContains(t, err, "from itself")
+}
+
+func TestAMessageOfAnyLengthCanBeTruncated(t *testing.T) {
+	ch, _ := overTape(t)
+	require.NoError(t, ch.Send(t.Context(), 1, 0, make([]byte, maxSetAside)))
+	require.NoError(t, ch.Send(t.Context(), 1, 0, []byte("next")))
+	buf := make([]byte, 4)
+	_, err := ch.Recv(t.Context(), 1, 0, buf)
+	require.ErrorIs(t, err, backend.ErrTruncated)
+	_, err = ch.Recv(t.Context(), 1, 0, buf)
+	require.NoError(t, err)
+	assert.Equal(t, "next", string(buf))
 }
