@@ -58,6 +58,7 @@ type supervisor struct {
 	Job
 	server  *pmi.Server
 	running map[int]int // process ids by rank
+	sent    map[syscall.Signal]bool
 	exits   chan exit
 }
 
@@ -107,7 +108,10 @@ func newSupervisor(job Job) *supervisor {
 	}
 	var turn sync.Mutex
 	job.Stdout, job.Stderr = inTurns(job.Stdout, &turn), inTurns(job.Stderr, &turn)
-	return &supervisor{Job: job, server: pmi.NewServer(job.Ranks), running: map[int]int{}, exits: make(chan exit)}
+	return &supervisor{
+		Job: job, server: pmi.NewServer(job.Ranks),
+		running: map[int]int{}, sent: map[syscall.Signal]bool{}, exits: make(chan exit),
+	}
 }
 
 func (s *supervisor) start(rank int) error {
@@ -179,8 +183,11 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, st
 		select {
 		case e := <-s.exits:
 			delete(s.running, e.rank)
-			if code, how := describe(e.state); code != 0 && status == 0 {
+			switch code, how := describe(e.state); {
+			case code != 0 && status == 0:
 				status, terminate = code, time.After(s.Grace)
+				s.say("rank %d %s", e.rank, how)
+			case s.crashed(e.state):
 				s.say("rank %d %s", e.rank, how)
 			}
 		case received := <-signals:
@@ -217,7 +224,18 @@ func (s *supervisor) forward(received syscall.Signal, interruptedBefore bool) {
 	}
 }
 
+// crashed reports whether a signal that did not come from here ended a rank. Such a rank has printed
+// nothing, and may be the cause of the job's failure although another ended first.
+func (s *supervisor) crashed(state *os.ProcessState) bool {
+	if state == nil {
+		return false
+	}
+	wait := state.Sys().(syscall.WaitStatus)
+	return wait.Signaled() && !s.sent[wait.Signal()]
+}
+
 func (s *supervisor) signal(which syscall.Signal) {
+	s.sent[which] = true
 	for _, process := range s.running {
 		_ = unix.Kill(-process, which) // It fails if the rank has just ended.
 	}

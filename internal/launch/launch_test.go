@@ -80,12 +80,20 @@ func (r *running) rest(t *testing.T) string {
 }
 
 func TestTheFirstFailureDecidesAndNothingIsLeft(t *testing.T) {
-	job := shell(3, `trap '' TERM; sleep 60 & echo up
-		case $PMI_RANK in 0) sleep 0.3; exit 7;; 1) sleep 0.8; echo closed my file; exit 9;; 2) wait;; esac`)
-	job.Grace = 100 * time.Millisecond
+	job := shell(4, `trap '' TERM; sleep 60 &
+		case $PMI_RANK in
+		0) echo up; read nothing; exit 7;;
+		1) trap 'echo closed my file; exit 9' TERM;;
+		2) trap 'kill -ALRM $$' TERM;;
+		esac; echo up; wait`)
+	input, allUp := io.Pipe()
+	job.Stdin, job.Grace = input, 100*time.Millisecond
 	r := start(t.Context(), t, job)
+	require.NoError(t, allUp.Close())
 	rest := r.rest(t)
 	assert.Contains(t, rest, "rank 0 exited with status 7")
+	assert.Contains(t, rest, "rank 2 was killed by SIGALRM")
+	assert.NotContains(t, rest, "rank 3", "the launcher killed that one itself")
 	assert.Contains(t, rest, "closed my file")
 	assert.Equal(t, 7, r.status)
 	assert.NoError(t, r.err)

@@ -16,7 +16,7 @@ import (
 	"github.com/gompio/gompio/internal/launch"
 )
 
-// scriptVariable turns the test binary into a launcher of three ranks.
+// scriptVariable turns the test binary into a launcher of two ranks.
 const scriptVariable = "LAUNCH_TEST_SCRIPT"
 
 func TestMain(m *testing.M) {
@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	if script == "" {
 		os.Exit(m.Run())
 	}
-	job := shell(3, script)
+	job := shell(2, script)
 	job.Stdout = os.Stdout
 	log.Fatal(launch.Run(context.Background(), job))
 }
