@@ -72,17 +72,14 @@ func survive(ctx context.Context, c *comm.Comm, work func(context.Context, *comm
 	if err := allToAll(ctx, c); err != nil {
 		return err
 	}
-	if err := c.Barrier(ctx); err != nil {
-		return err
-	}
-	if c.Rank() == 1 {
-		time.Sleep(100 * time.Millisecond) // for the others to leave the barrier
+	err := c.Barrier(ctx) // A slow rank may meet the disaster here already.
+	if c.Rank() == 1 && err == nil {
+		time.Sleep(100 * time.Millisecond) // for the others to start their work
 		if err := disaster(); err != nil {
 			return err
 		}
 	}
 	start := time.Now()
-	var err error
 	for err == nil && time.Since(start) < time.Minute {
 		err = work(ctx, c)
 	}
