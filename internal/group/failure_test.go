@@ -274,6 +274,43 @@ func TestEveryFailedOperationReachesEveryRank(t *testing.T) {
 	}
 }
 
+// No rank leaves until all are done, so only a revocation can end a wait on the new group.
+func TestAGroupThatOnlySomeRanksGotFailsOnThem(t *testing.T) {
+	const ranks, culprit = 4, 1
+	for _, ranksPerNode := range []int{1, 2, 4} {
+		for nth, fired := int64(1), true; fired; nth++ {
+			var seen atomic.Int64
+			fail := func(rank int, _ string) error {
+				if rank != culprit || seen.Add(1) != nth {
+					return nil
+				}
+				time.Sleep(10 * time.Millisecond) // Those that do not need this step go ahead.
+				return errors.New("cable unplugged")
+			}
+			var done sync.WaitGroup
+			done.Add(ranks)
+			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+			assert.NoError(t, commtest.Faulty(ctx, ranks, func(rank int) int { return rank / ranksPerNode }, fail,
+				func(ctx context.Context, c *comm.Comm) error {
+					named := culprit
+					reversed, err := c.Split(ctx, 0, -c.Rank())
+					if err == nil {
+						named, err = ranks-1-culprit, reversed.Barrier(ctx)
+					}
+					if err != nil {
+						assertNames(t, named, err)
+					}
+					done.Done()
+					done.Wait()
+					return nil
+				}))
+			require.NoError(t, ctx.Err(), "a rank hung")
+			cancel()
+			fired = seen.Load() >= nth
+		}
+	}
+}
+
 func TestMismatchedCollectivesFail(t *testing.T) {
 	for _, ranks := range []int{2, 20} {
 		for _, r := range []runner{oneNode, nodeEach} {

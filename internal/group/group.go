@@ -3,9 +3,7 @@
 package group
 
 import (
-	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -115,61 +113,6 @@ func (g *Group) Attach(key any, create func() io.Closer) io.Closer {
 	g.mu.Unlock()
 	a.once.Do(func() { a.value = create() })
 	return a.value
-}
-
-// Dup returns a group of the same ranks whose messages and failures are its own. It outlives g.
-func (g *Group) Dup(ctx context.Context) (*Group, error) {
-	return g.derive(ctx, backend.Child{Rank: g.rank}, g.topology)
-}
-
-// Split returns the group of the ranks that pass the same color, ordered by key and then by rank.
-// It returns nil for a negative color.
-func (g *Group) Split(ctx context.Context, color, key int) (*Group, error) {
-	const entrySize = 16
-	mine := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(color)), uint64(key))
-	all := make([]byte, entrySize*g.Size())
-	if err := g.Allgather(ctx, mine, all); err != nil {
-		return nil, err
-	}
-	if color < 0 {
-		return g.derive(ctx, backend.Child{Color: -1, Rank: -1}, nil)
-	}
-	field := func(rank, offset int) int { return int(binary.LittleEndian.Uint64(all[rank*entrySize+offset:])) }
-	var members []int
-	for rank := range g.Size() {
-		if field(rank, 0) == color {
-			members = append(members, rank)
-		}
-	}
-	lowest := members[0] // As a color it is as distinct as the caller's, and fits a C int.
-	slices.SortStableFunc(members, func(a, b int) int { return cmp.Compare(field(a, 8), field(b, 8)) })
-	topology := backend.NewTopology(len(members), func(rank int) int { return g.Nodes()[members[rank]] })
-	return g.derive(ctx, backend.Child{Members: members, Color: lowest, Rank: slices.Index(members, g.rank)}, topology)
-}
-
-func (g *Group) derive(ctx context.Context, child backend.Child, topology *backend.Topology) (*Group, error) {
-	id := [1]int64{g.member.proposeID()}
-	if err := g.Allreduce(ctx, id[:], 0); err != nil {
-		return nil, err
-	}
-	child.ID = uint64(id[0])
-	b, err := g.backend.Derive(ctx, child)
-	if err != nil || b == nil {
-		return nil, g.fail(err)
-	}
-	derived, err := g.member.newGroup(ctx, b, child.Rank, topology)
-	if err != nil {
-		return nil, g.fail(inParent(err, child))
-	}
-	return derived, nil
-}
-
-// inParent renumbers the rank that a child's error names.
-func inParent(err error, child backend.Child) error {
-	if named, ok := errors.AsType[*RankError](err); ok && named.Rank < len(child.Members) {
-		return &RankError{Rank: child.Members[named.Rank], Err: named.Err}
-	}
-	return err
 }
 
 // Free closes the attachments and releases the group. A second call does nothing.
