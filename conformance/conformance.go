@@ -68,8 +68,8 @@ type Config struct {
 // A Summary counts scenarios.
 type Summary struct{ Passed, Failed, Skipped int }
 
-// Check runs the scenarios, each on new ranks. It returns an error if it could not run or if
-// a scenario failed; the error shows the call, what it gave, what is right and why.
+// Check runs the scenarios, each on new ranks. It returns an error if it could not run, skipped
+// them all, or a scenario failed; then the error shows the call, what it gave, what is right and why.
 func Check(ctx context.Context, config Config) (Summary, error) {
 	if config.Start == nil {
 		config.Start = gorun.Goroutines
@@ -117,6 +117,9 @@ func (config Config) check(run func(*gorun.Runner, *judge.Case) (*trace.Trace, e
 			summary.Failed++
 			failures = append(failures, "FAIL "+c.Name)
 		}
+	}
+	if summary.Skipped == len(cases) {
+		return summary, suite.ErrAllSkipped
 	}
 	return summary, summary.err(failures)
 }

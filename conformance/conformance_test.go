@@ -80,6 +80,12 @@ func TestCheckJobUsesEachRanksPathAndSkipsWhatNeedsMoreRanks(t *testing.T) {
 	}))
 }
 
+func TestARunThatSkipsEverythingDoesNotPass(t *testing.T) {
+	summary, err := conformance.Check(t.Context(), conformance.Config{Patterns: []string{"core/offsets_past_4gib"}, MaxFileSize: 1 << 20})
+	assert.Equal(t, conformance.Summary{Skipped: 1}, summary)
+	assert.ErrorContains(t, err, "nothing was checked")
+}
+
 // appending is a driver with the classic bug: every write goes to the end of the file.
 type (
 	appending     struct{ driver.Driver }
@@ -119,7 +125,10 @@ scenario fine
   ranks 2
   open rdwr create
 `
-	config := conformance.Config{Dir: t.TempDir(), Timeout: 2 * time.Second, Scenarios: fstest.MapFS{"a.scenario": {Data: []byte(text)}}}
+	config := conformance.Config{
+		Driver:  aferofs.New(afero.NewMemMapFs()), // a busy disk must not look like a hang
+		Timeout: 2 * time.Second, Scenarios: fstest.MapFS{"a.scenario": {Data: []byte(text)}},
+	}
 	require.NoError(t, comm.RunLocal(t.Context(), 3, func(ctx context.Context, job *comm.Comm) error {
 		summary, err := conformance.CheckJob(ctx, job, config)
 		assert.Equal(t, conformance.Summary{Passed: 1, Failed: 1}, summary)

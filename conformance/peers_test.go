@@ -105,6 +105,14 @@ func running(t *testing.T, dir string) (programs []string) {
 	return programs
 }
 
+// assertNothingLeft allows killed ranks time to die, but less than their own alarm would take.
+func assertNothingLeft(t *testing.T, dir string) {
+	assert.Eventually(t, func() bool { return len(running(t, dir)) == 0 }, 20*time.Second, 50*time.Millisecond)
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
 func TestPeerHangOrCrashFailsOneScenario(t *testing.T) {
 	for bug, outcome := range map[string]string{"get_size_hangs": "hang", "get_size_crashes": "crash"} {
 		options := withBug(t, bug)
@@ -116,11 +124,35 @@ func TestPeerHangOrCrashFailsOneScenario(t *testing.T) {
 		failures := results["core/size_and_preallocate_sizes"].Failures
 		require.Len(t, failures, 1)
 		assert.Equal(t, []string{"get_size", outcome}, []string{failures[0].Call, failures[0].Got})
-		assert.Eventually(t, func() bool { return len(running(t, options.Dir)) == 0 }, 5*time.Second, 50*time.Millisecond)
-		left, err := os.ReadDir(options.Dir)
-		require.NoError(t, err)
-		assert.Empty(t, left)
+		assertNothingLeft(t, options.Dir)
 	}
+}
+
+func TestPeerCrashThatDoesNotRecurIsMentioned(t *testing.T) {
+	_, results := verdicts(t, withBug(t, "append_damages_get_size"), builtIn(t, "core/append_pointers", "core/size_and_preallocate_sizes"))
+	assert.Equal(t, "PASS core/append_pointers", results["core/append_pointers"].String())
+	assert.Regexp(t, `^PASS \S+ \(on a second try`, results["core/size_and_preallocate_sizes"].String())
+}
+
+func TestPeerInterruptLeavesNothingBehind(t *testing.T) {
+	options := withBug(t, "get_size_hangs")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	err := oracle.With(ctx, options, func(ctx context.Context, system *oracle.System) error {
+		return system.Run(ctx, builtIn(t, "core/append_pointers", "core/size_and_preallocate_sizes"), func(*judge.Case, *trace.Trace) bool {
+			assert.NotEmpty(t, running(t, options.Dir))
+			interrupt()
+			return true
+		})
+	})
+	assert.ErrorIs(t, err, context.Canceled)
+	assertNothingLeft(t, options.Dir)
+}
+
+func TestPeerThatWouldIgnoreTheDriverIsRefused(t *testing.T) {
+	options := peerOptions(t, "mpich")
+	options.Hints = map[string]string{"gompio_driver": "nfs"}
+	assert.ErrorContains(t, oracle.With(t.Context(), options, func(context.Context, *oracle.System) error { return nil }), "only gompio")
 }
 
 func TestPeerReproAgreesWithTheSuite(t *testing.T) {

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/conformance"
 	"github.com/gompio/gompio/internal/oracle"
@@ -73,11 +75,13 @@ func scenarioFolders(dirs []string) []suite.Folder {
 }
 
 func (r *conformRun) run(command *cobra.Command, patterns []string) error {
-	if r.json == "-" && r.junit == "-" {
-		return errors.New("--json and --junit cannot both print; give one a file, as in --junit=report.xml")
+	if r.json != "" && r.json == r.junit {
+		return errors.New("--json and --junit cannot go to one place; give one a file of its own, as in --junit=report.xml")
 	}
 	cases, err := suite.Load(scenarioFolders(r.folders), patterns, r.exclude)
-	if err != nil {
+	if errors.Is(err, suite.ErrNoMatch) && (r.json == "-" || r.junit == "-") {
+		return fmt.Errorf("%w; a report's file takes an equals sign, as in --json=FILE", err)
+	} else if err != nil {
 		return err
 	}
 	baseline := &report.Report{}
@@ -87,22 +91,33 @@ func (r *conformRun) run(command *cobra.Command, patterns []string) error {
 		}
 	}
 	return r.system.with(command, func(ctx context.Context, system *oracle.System) error {
+		if err := cmp.Or(mayWrite(r.json), mayWrite(r.junit)); err != nil && system.Speaks {
+			return err
+		}
 		printer := conformPrinter(command, system, r.json != "-" && r.junit != "-")
 		outcome, err := judgeAll(ctx, system, cases, printer)
 		if err != nil || !system.Speaks {
 			return err
 		}
-		fresh := outcome.NewFailures(baseline)
-		if r.baseline != "" {
-			printer.Println(fmt.Sprintf("failures not in the baseline: %s", cmp.Or(strings.Join(fresh, " "), "none")))
-		}
-		printer.Println(outcome.Summary())
-		err = errors.Join(writeReport(command, r.json, outcome.WriteJSON), writeReport(command, r.junit, outcome.WriteJUnit))
-		if err == nil && len(fresh) > 0 {
-			return conformFailed
-		}
-		return err
+		return r.conclude(command, printer, outcome, outcome.NewFailures(baseline))
 	})
+}
+
+func (r *conformRun) conclude(command *cobra.Command, printer *report.Printer, outcome *report.Report, fresh []string) error {
+	if r.baseline != "" {
+		printer.Println("failures not in the baseline: " + cmp.Or(strings.Join(fresh, " "), "none"))
+	}
+	printer.Println(outcome.Summary())
+	err := errors.Join(printer.Err(), writeReport(command, r.json, outcome.WriteJSON), writeReport(command, r.junit, outcome.WriteJUnit))
+	switch {
+	case err != nil:
+		return err
+	case outcome.Skipped == len(outcome.Results):
+		return suite.ErrAllSkipped
+	case len(fresh) > 0:
+		return conformFailed
+	}
+	return nil
 }
 
 func conformPrinter(command *cobra.Command, system *oracle.System, text bool) *report.Printer {
@@ -120,13 +135,29 @@ func judgeAll(ctx context.Context, system *oracle.System, cases []*judge.Case, p
 	printer.Println(outcome.Heading())
 	printer.Progress(fmt.Sprintf("preparing %d scenarios", len(cases)))
 	defer printer.Progress("")
-	return outcome, system.Run(ctx, cases, func(c *judge.Case, run *trace.Trace) bool {
+	err := system.Run(ctx, cases, func(c *judge.Case, run *trace.Trace) bool {
 		result := c.Judge(run, model.Required)
 		outcome.Add(result)
 		printer.Println(result.String())
 		printer.Progress(fmt.Sprintf("%d of %d: %s", len(outcome.Results), len(cases), outcome.Summary()))
-		return true
+		return printer.Err() == nil
 	})
+	return outcome, cmp.Or(err, printer.Err())
+}
+
+// mayWrite finds a bad name for a report before the run, and leaves an old report whole.
+func mayWrite(name string) error {
+	if name == "" || name == "-" {
+		return nil
+	}
+	err := unix.Access(name, unix.W_OK)
+	if errors.Is(err, os.ErrNotExist) {
+		err = unix.Access(filepath.Dir(name), unix.W_OK)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", name, err)
+	}
+	return nil
 }
 
 func writeReport(command *cobra.Command, name string, write func(io.Writer) error) error {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -36,6 +38,9 @@ as a scenario file. One seed always gives the same scenarios.`,
   gompio conform fuzz --seed 1 --mpicc mpicc --launch 'mpiexec -n {n}' --save findings`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if run.count == 0 {
+				return errors.New("--count 0 would check nothing")
+			}
 			return run.system.with(command, func(ctx context.Context, system *oracle.System) error {
 				return run.fuzz(ctx, system, conformPrinter(command, system, true))
 			})
@@ -57,6 +62,8 @@ func (r *fuzzRun) fuzz(ctx context.Context, system *oracle.System, printer *repo
 	}
 	printer.Println(report.New(system.Library, system.Component).Heading())
 	defer printer.Progress("")
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	var firsts []*generate.Failure
 	verdicts, kinds := map[judge.Status]int{}, map[string]bool{}
 	summary := func() string { return fmt.Sprintf("%d passed, %d failed", verdicts[judge.Pass], verdicts[judge.Fail]) }
@@ -68,7 +75,9 @@ func (r *fuzzRun) fuzz(ctx context.Context, system *oracle.System, printer *repo
 				firsts, kinds[failure.Kind()] = append(firsts, failure), true
 			}
 		}
-		printer.Progress(summary())
+		if printer.Progress(summary()); printer.Err() != nil {
+			stop(printer.Err())
+		}
 	})
 	for i := 0; err == nil && i < len(firsts); i++ {
 		printer.Progress(fmt.Sprintf("shrinking %d of %d", i+1, len(firsts)))
@@ -78,7 +87,7 @@ func (r *fuzzRun) fuzz(ctx context.Context, system *oracle.System, printer *repo
 	}
 	printer.Progress("")
 	printer.Println(summary()) // also when interrupted, since a long run is ended that way
-	if err == nil && verdicts[judge.Fail] > 0 {
+	if err = cmp.Or(printer.Err(), err); err == nil && verdicts[judge.Fail] > 0 {
 		return conformFailed
 	}
 	return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,9 +45,11 @@ func (s *conformSystem) with(command *cobra.Command, body func(context.Context, 
 	if err := s.complete(command); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if s.provider != "" {
+	// A closed output becomes an error of Printer, so that the ranks and files are still cleared away.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if s.provider != "" && s.provider != "local" { // goroutine ranks need no processes
 		return s.relaunch(ctx, command)
 	}
 	// A failed scenario must not look like a failed rank, which would end the job early.
@@ -59,10 +62,13 @@ func (s *conformSystem) with(command *cobra.Command, body func(context.Context, 
 		}
 		return err
 	})
-	if err == nil && failed.Load() {
+	switch {
+	case err != nil:
+		return cmp.Or(context.Cause(ctx), err)
+	case failed.Load():
 		return conformFailed
 	}
-	return err
+	return nil
 }
 
 func (s *conformSystem) complete(command *cobra.Command) error {

@@ -2,9 +2,12 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,7 +21,7 @@ func scenarioFolder(t *testing.T, body string) string {
 }
 
 func TestConformPassesTheCoreCasesOnGoroutinesAndProcesses(t *testing.T) {
-	for provider, flag := range map[string]string{"local": "", "shm": "--provider shm"} {
+	for provider, flag := range map[string]string{"local": "--provider local", "shm": "--provider shm"} {
 		got := invoke(t, "conform core --dir "+t.TempDir()+" "+flag)
 		require.Zero(t, got.status, got.stdout, got.stderr)
 		assert.Contains(t, got.stdout, provider+" provider")
@@ -50,20 +53,59 @@ func TestConformSaysWhyItCouldNotRun(t *testing.T) {
 		"no_such_name": `no scenario matches "no_such_name"`,
 		"--scenarios " + scenarioFolder(t, "scenario s\nopen rdrw"): "mine.scenario:3:",
 		"core --dir " + filepath.Join(t.TempDir(), "missing"):       "no such file",
-		"core --driver floppy":                                          "floppy",
-		"core --hint cb_nodes":                                          "key=value",
-		"core --mpicc true":                                             "launch",
-		"core --mpicc true --launch true":                               "{n}",
-		"core --mpicc no-such-cc --launch 'true {n}'":                   "no-such-cc",
-		"core --mpicc false --launch 'true {n}'":                        "compiling",
-		"core --mpicc true --launch 'false {n}'":                        "did not start 2 ranks",
-		"repro core":                                                    "matches 43 scenarios",
+		"core --driver floppy":                                           "floppy",
+		"core --hint cb_nodes":                                           "key=value",
+		"core --mpicc true":                                              "launch",
+		"core --mpicc true --launch true":                                "{n}",
+		"core --mpicc no-such-cc --launch 'true {n}'":                    "no-such-cc",
+		"core --mpicc false --launch 'true {n}'":                         "compiling",
+		"core --mpicc true --launch 'false {n}'":                         "did not start 2 ranks",
+		"core --json out.json":                                           "--json=FILE",
+		"core --json=a --junit=a":                                        "one place",
+		"core --json=" + filepath.Join(t.TempDir(), "missing", "r.json"): "cannot write",
+		"fuzz --count 0":                                                 "would check nothing",
+		"s --provider shm --scenarios " + scenarioFolder(t, "scenario s\nranks 5\nbarrier"): "nothing was checked",
+		"repro core": "matches 43 scenarios",
 		"record --scenarios " + scenarioFolder(t, "scenario s\nfile 1"): "only ROMIO",
 	} {
 		got := invoke(t, "conform "+arguments)
 		assert.Equal(t, couldNotRun, got.status, arguments)
 		assert.Contains(t, got.stderr, want, arguments)
 	}
+}
+
+func TestConformStopsAndClearsUpWhenItsOutputIsClosed(t *testing.T) {
+	for _, line := range []string{"conform core", "conform fuzz --count 1000000"} {
+		dir := t.TempDir()
+		reader, writer, err := os.Pipe()
+		require.NoError(t, err)
+		require.NoError(t, reader.Close())
+		var stderr strings.Builder
+		command := commandFor(t, line+" --dir "+dir)
+		command.Stdout, command.Stderr = writer, &stderr
+		assert.EqualError(t, command.Run(), "exit status 2")
+		assert.Contains(t, stderr.String(), "broken pipe")
+		assert.NoError(t, errors.Join(writer.Close(), os.Remove(dir)))
+	}
+}
+
+// The compiler's child holds a pipe, whose end shows that it has gone.
+func TestConformEndsTheWholeCompilerOnASignal(t *testing.T) {
+	dir, pipe := t.TempDir(), filepath.Join(t.TempDir(), "pipe")
+	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
+	var stderr strings.Builder
+	command := commandFor(t, `conform core --launch 'true {n}' --mpicc "sh -c 'sleep 900 > `+pipe+`; true'" --dir `+dir)
+	command.Stderr = &stderr
+	require.NoError(t, command.Start())
+	child, err := os.Open(pipe)
+	require.NoError(t, err)
+	defer child.Close()
+	require.NoError(t, command.Process.Signal(syscall.SIGTERM))
+	_, err = io.ReadAll(child)
+	require.NoError(t, err)
+	assert.EqualError(t, command.Wait(), "exit status 2")
+	assert.Contains(t, stderr.String(), "terminated")
+	assert.NoError(t, os.Remove(dir))
 }
 
 func TestConformReproAndFuzz(t *testing.T) {

@@ -30,17 +30,23 @@ type outcome struct {
 	status         int
 }
 
-// invoke runs a command line that is quoted as for a shell.
-func invoke(t *testing.T, line string) outcome {
+// commandFor takes a command line that is quoted as for a shell.
+func commandFor(t *testing.T, line string) *exec.Cmd {
 	t.Helper()
 	args, err := shlex.Split(line)
 	require.NoError(t, err)
 	self, err := os.Executable()
 	require.NoError(t, err)
 	command := exec.CommandContext(t.Context(), self, args...)
+	command.Env = append(os.Environ(), asCommand+"=1", "GORACE=atexit_sleep_ms=0")
+	return command
+}
+
+func invoke(t *testing.T, line string) outcome {
+	t.Helper()
+	command := commandFor(t, line)
 	var stdout, stderr strings.Builder
 	command.Stdout, command.Stderr = &stdout, &stderr
-	command.Env = append(os.Environ(), asCommand+"=1", "GORACE=atexit_sleep_ms=0")
 	if err := command.Run(); err != nil {
 		_, exited := errors.AsType[*exec.ExitError](err)
 		require.True(t, exited, err)

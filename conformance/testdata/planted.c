@@ -8,6 +8,8 @@ static int planted(const char *bug) {
     return chosen && !strcmp(chosen, bug);
 }
 
+static int appended; /* this process has opened a file for append */
+
 static int appends(MPI_File file) {
     int mode = 0;
     PMPI_File_get_amode(file, &mode);
@@ -17,6 +19,7 @@ static int appends(MPI_File file) {
 int MPI_File_open(MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_File *file) {
     int error = PMPI_File_open(comm, name, mode, info, file);
     if (error || !appends(*file)) return error;
+    appended = 1;
     if (planted("append_pointer_at_zero")) return PMPI_File_seek(*file, 0, MPI_SEEK_SET);
     if (planted("append_shared_pointer_at_zero")) return PMPI_File_seek_shared(*file, 0, MPI_SEEK_SET);
     return error;
@@ -59,7 +62,7 @@ int MPI_Type_create_subarray(int n, const int *sizes, const int *subsizes, const
 }
 
 int MPI_File_get_size(MPI_File file, MPI_Offset *size) {
-    if (planted("get_size_crashes")) abort();
+    if (planted("get_size_crashes") || (planted("append_damages_get_size") && appended)) abort();
     while (planted("get_size_hangs")) continue;
     return PMPI_File_get_size(file, size);
 }

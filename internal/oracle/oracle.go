@@ -95,5 +95,8 @@ func withMPI(ctx context.Context, config crun.Config, body func(context.Context,
 	if err != nil {
 		return err
 	}
+	if config.Hints("")["gompio_driver"] != "" && !strings.HasPrefix(identity.Component, "gompio") {
+		return fmt.Errorf("only gompio takes the hint gompio_driver, which --driver sets, and this is %s with %s", identity.Library, identity.Component)
+	}
 	return body(ctx, &System{Library: identity.Library, Component: identity.Component, Speaks: true, Run: runner.Run})
 }

@@ -53,6 +53,9 @@ func Usage(constructor string) string {
 // Predefined reports whether t is a name, not a constructor.
 func (t *Type) Predefined() bool { return parameters[t.Name] == nil }
 
+// InBytes reports whether t's stride or displacements count bytes, not extents of the old type.
+func (t *Type) InBytes() bool { return t.Name[0] == 'h' || t.Name == "struct" }
+
 // Type evaluates a datatype expression. It checks the form of the arguments, not their values.
 func (e *Expr) Type(vars Vars) (*Type, error) {
 	v := evaluator{Vars: vars}

@@ -26,6 +26,12 @@ func TestReproFoldsRanksAndLoops(t *testing.T) {
 	assert.Less(t, strings.Count(program, "\n"), 160)
 }
 
+func TestTheProbeOpensUnderTheHints(t *testing.T) {
+	program := Runner(nil, func(string) map[string]string { return map[string]string{"gompio_driver": "nfs"} })
+	assert.Contains(t, program, `MPI_MODE_CREATE, hint(MPI_INFO_NULL, "gompio_driver", "nfs"), &file)`)
+	assert.Contains(t, program, "static MPI_Info hint(")
+}
+
 func TestUsersTextStaysText(t *testing.T) {
 	program := repro(t, `rule */ int evil; /* ??/
 file "\"??/\\ 12"

@@ -27,6 +27,7 @@ var (
 
 type program struct {
 	Name, Rule, Helpers, Main, Body string
+	ProbeHints                      string
 	Ranks                           int
 	Classes                         []string
 }
@@ -44,7 +45,7 @@ var classes = strings.Fields(`ACCESS AMODE ARG BAD_FILE BUFFER CONVERSION COUNT 
 	UNSUPPORTED_DATAREP UNSUPPORTED_OPERATION`)
 
 // Runner gives the program that runs any of the cases by their index. Hints gives a scenario's
-// hints for every open.
+// hints for every open; those of the empty name go to the probe, since hints can choose the driver.
 func Runner(cases []*judge.Case, hints func(name string) map[string]string) string {
 	var main, names strings.Builder
 	for i, c := range cases {
@@ -58,8 +59,9 @@ func Runner(cases []*judge.Case, hints func(name string) map[string]string) stri
 		fmt.Fprintf(&names, "scenario%d,\n", i)
 	}
 	fmt.Fprintf(&main, "static void (*const scenarios[])(void) = {\n%sNULL};", names.String())
-	uses := strings.ReplaceAll(main.String(), "OK(", "") + " require" // the runner has an OK of its own
-	return program{Main: main.String(), Helpers: helpers(uses), Classes: classes}.render("runner")
+	probeHints := info(&scenario.Op{Verb: "open"}, hints(""))
+	uses := strings.ReplaceAll(main.String(), "OK(", "") + " require " + probeHints // the runner has an OK of its own
+	return program{Main: main.String(), ProbeHints: probeHints, Helpers: helpers(uses), Classes: classes}.render("runner")
 }
 
 func needsVersion31(s *scenario.Scenario) bool {

@@ -216,7 +216,7 @@ func datatype(t *typeexpr.Type) string {
 		return "MPI_" + strings.ToUpper(t.Name)
 	}
 	displacements := array("int", t.Displacements)
-	if t.Name[0] == 'h' || t.Name == "struct" {
+	if t.InBytes() {
 		displacements = array("MPI_Aint", t.Displacements)
 	}
 	order := map[bool]string{false: "MPI_ORDER_C", true: "MPI_ORDER_FORTRAN"}[t.Fortran]

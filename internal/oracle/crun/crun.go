@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/google/shlex"
@@ -101,8 +102,13 @@ func (r *Runner) build(ctx context.Context, cases []*judge.Case) error {
 		return err
 	}
 	arguments := append(slices.Clone(r.compile[1:]), "-std=gnu99", "-O0", source, "-o", r.program())
-	if output, err := exec.CommandContext(ctx, r.compile[0], arguments...).CombinedOutput(); err != nil {
-		return fmt.Errorf("compiling with %q: %w\n%.2000s", r.Compile, err, output)
+	compiler := exec.CommandContext(ctx, r.compile[0], arguments...)
+	// A compiler is a tree of processes, of which the first may be a mere script.
+	compiler.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	compiler.Cancel = func() error { return syscall.Kill(-compiler.Process.Pid, syscall.SIGTERM) }
+	compiler.WaitDelay = stopTime
+	if output, err := compiler.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("compiling with %q: %w\n%.2000s", r.Compile, err, output))
 	}
 	return nil
 }
@@ -171,16 +177,23 @@ func (r *Runner) Run(ctx context.Context, cases []*judge.Case, each func(*judge.
 }
 
 func (r *Runner) runAll(ctx context.Context, ranks int, queue []int, deliver func(int, *trace.Trace)) error {
+	crashed := map[int]bool{}
+	annotate := func(index int, run *trace.Trace) {
+		run.Retried = crashed[index]
+		deliver(index, run)
+	}
 	for len(queue) > 0 && ctx.Err() == nil {
-		j, err := r.runJob(ctx, ranks, queue, deliver)
+		j, err := r.runJob(ctx, ranks, queue, annotate)
 		if err != nil {
 			return err
 		}
-		queue = queue[j.finished:]
-		// A crash may come from the damage of an earlier scenario, so it has to recur in a new job.
-		if len(queue) > 0 && (j.finished == 0 || j.ending == trace.Hang) {
+		switch queue = queue[j.finished:]; {
+		case len(queue) == 0:
+		case j.finished == 0 || j.ending == trace.Hang:
 			deliver(queue[0], j.unfinished())
 			queue = queue[1:]
+		default: // The damage may be an earlier scenario's, so the crash has to recur in a new job.
+			crashed[queue[0]] = true
 		}
 	}
 	return context.Cause(ctx)

@@ -57,6 +57,8 @@ type Result struct {
 	Rule string `json:"rule,omitempty"`
 	// Detail says why the scenario was skipped, or how it hung or crashed.
 	Detail string `json:"detail,omitempty"`
+	// Retried says that a job crashed in this scenario after running others, and it was run again.
+	Retried bool `json:"retried,omitempty"`
 	// Failures break the standard. Differences are from ROMIO, in what the standard leaves open.
 	Failures    []Finding `json:"failures,omitempty"`
 	Differences []Finding `json:"differences,omitempty"`
@@ -71,7 +73,7 @@ var fields = []string{"error", "offset", "size", "lb", "extent", "count", "eleme
 
 // Judge gives the verdict on a run. Values up to the level binding must be the model's.
 func (c *Case) Judge(run *trace.Trace, binding model.Level) Result {
-	r := Result{Name: c.Name, File: c.File, Status: Pass, Rule: c.Rule, Detail: run.Detail}
+	r := Result{Name: c.Name, File: c.File, Status: Pass, Rule: c.Rule, Detail: run.Detail, Retried: run.Retried}
 	if run.Ending == trace.Skipped {
 		r.Status = Skip
 		return r

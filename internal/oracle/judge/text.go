@@ -14,7 +14,10 @@ func (r Result) String() string {
 	case r.Status == Skip:
 		return fmt.Sprintf("%s (%s)", line, r.Detail)
 	case len(r.Differences) > 0:
-		return fmt.Sprintf("%s (left open by the standard, and unlike ROMIO: %s)", line, r.Differences[0].brief())
+		line += fmt.Sprintf(" (left open by the standard, and unlike ROMIO: %s)", r.Differences[0].brief())
+	}
+	if r.Retried {
+		line += " (on a second try; a job that had run other scenarios crashed here)"
 	}
 	return line
 }

@@ -147,7 +147,7 @@ func (t *transfer) run(size int64) (Expectation, error) {
 	if t.racing() {
 		who = t.group()
 	}
-	if err := t.order.access(who, t.offsets, op.Access.Write); err != nil {
+	if err := cmp.Or(t.spend(t.fileBytes), t.order.access(who, t.offsets, op.Access.Write)); err != nil {
 		return nil, err
 	}
 	e := t.status(t.fileBytes < size)

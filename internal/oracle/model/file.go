@@ -3,36 +3,46 @@ package model
 import (
 	"encoding/hex"
 	"errors"
-	"maps"
 
 	"github.com/gompio/gompio/internal/oracle/trace"
 )
 
 // A file holds only the bytes that were written, so it may be huge and sparse.
 type file struct {
-	exists bool
-	size   int64
-	bytes  map[int64]byte
+	exists  bool
+	size    int64
+	written offsetSet
+	chunks  map[int64]*[chunkBytes]byte
 	// opaque says that the "internal" representation, whose bytes are a library's own, wrote it.
 	opaque bool
 }
 
-func newFile() file { return file{exists: true, bytes: map[int64]byte{}} }
+func newFile() file {
+	return file{exists: true, written: offsetSet{}, chunks: map[int64]*[chunkBytes]byte{}}
+}
 
 // at gives one byte. The standard leaves a byte that was never written undefined.
 func (f *file) at(offset int64) (byte, Level) {
-	if value, written := f.bytes[offset]; written {
-		return value, Required
+	if f.written.has(offset) {
+		return f.chunks[offset/chunkBytes][offset%chunkBytes], Required
 	}
 	return 0, Conventional
 }
 
 func (f *file) put(offset int64, value byte) {
-	f.bytes[offset], f.size = value, max(f.size, offset+1)
+	chunk := f.chunks[offset/chunkBytes]
+	if chunk == nil {
+		chunk = new([chunkBytes]byte)
+		f.chunks[offset/chunkBytes] = chunk
+	}
+	chunk[offset%chunkBytes], f.size = value, max(f.size, offset+1)
+	f.written.add(offset)
 }
 
 func (f *file) resize(size int64) {
-	maps.DeleteFunc(f.bytes, func(offset int64, _ byte) bool { return offset >= size })
+	if size < f.size {
+		f.written.cut(size)
+	}
 	f.size = size
 }
 
@@ -85,7 +95,7 @@ func (c call) unopened() (Expectation, error) {
 	}
 	switch verb := c.op.Verb; {
 	case verb == "inspect":
-		return c.file.inspect(), nil
+		return c.file.inspect(), c.spend(min(c.file.size, trace.Window))
 	case verb == "delete" && !c.file.exists:
 		return failure("ERR_NO_SUCH_FILE", "deleting a missing file gives ERR_NO_SUCH_FILE"), nil
 	case verb == "truncate":

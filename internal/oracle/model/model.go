@@ -54,6 +54,18 @@ type world struct {
 	order       ordering
 	pending     map[*scenario.Op]Expectation
 	messages    map[[2]int]int // sends less receives, by source and destination
+	moved       int64
+}
+
+// maxMoved bounds the time and memory that the model needs for one scenario.
+const maxMoved = 16 << 20
+
+// spend counts bytes that are read, written or inspected.
+func (w *world) spend(bytes int64) error {
+	if w.moved += bytes; w.moved > maxMoved {
+		return fmt.Errorf("the scenario reads, writes and inspects more than %d MiB", maxMoved>>20)
+	}
+	return nil
 }
 
 // Predict runs a scenario on the model, and checks it against the values written in it.

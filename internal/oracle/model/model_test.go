@@ -51,6 +51,23 @@ func TestScenariosWithNoSingleOutcomeAreRefused(t *testing.T) {
 	}
 }
 
+func TestAScenarioMovesALimitedAmount(t *testing.T) {
+	_, err := predict("truncate 64K; for k in 0..256; inspect; end")
+	assert.ErrorContains(t, err, "f:5: s: rank 0, inspect: the scenario reads, writes and inspects more than 16 MiB")
+}
+
+func TestTruncatingForgetsExactlyTheBytesBeyond(t *testing.T) {
+	for _, size := range []int64{0, 1, 63, 64, 65, 199} {
+		f := newFile()
+		for offset := range int64(200) {
+			f.put(offset, 7)
+		}
+		f.resize(size)
+		f.resize(200)
+		assert.Equal(t, strings.Repeat("07", int(size))+strings.Repeat("00", 200-int(size)), f.excerpt(0, 200).Text)
+	}
+}
+
 func TestOrderedAccessesAreAccepted(t *testing.T) {
 	for _, statements := range []string{
 		"0: write 4 byte; fence; 1: read 4 byte", "0: read 4 byte; barrier; 1: write 4 byte",

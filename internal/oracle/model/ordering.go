@@ -17,7 +17,7 @@ const never = math.MaxInt64
 // A footprint is what one actor has done since its handle was last made consistent.
 type footprint struct {
 	actor
-	read, written map[int64]bool
+	read, written offsetSet
 	end           int64 // one past the last byte written
 	sizeSeen      int64 // it relied on the file not growing past this
 	resizedFrom   int64 // it changed all bytes from here on
@@ -46,7 +46,7 @@ func (o *ordering) of(a actor) (mine *footprint, known int64, others []*footprin
 		}
 	}
 	if mine == nil {
-		mine = &footprint{actor: a, read: map[int64]bool{}, written: map[int64]bool{}, sizeSeen: never, resizedFrom: never}
+		mine = &footprint{actor: a, read: offsetSet{}, written: offsetSet{}, sizeSeen: never, resizedFrom: never}
 		o.prints = append(o.prints, mine)
 	}
 	return mine, known, others
@@ -57,14 +57,15 @@ func (o *ordering) access(a actor, offsets []int64, write bool) error {
 	mine, known, others := o.of(a)
 	for _, offset := range offsets {
 		for _, f := range others {
-			if f.written[offset] || offset >= f.resizedFrom || write && (f.read[offset] || offset >= f.sizeSeen) {
+			if f.written.has(offset) || offset >= f.resizedFrom || write && (f.read.has(offset) || offset >= f.sizeSeen) {
 				return errConflict
 			}
 		}
 		if write {
-			mine.written[offset], mine.end = true, max(mine.end, offset+1)
+			mine.written.add(offset)
+			mine.end = max(mine.end, offset+1)
 		} else {
-			mine.read[offset] = true
+			mine.read.add(offset)
 		}
 	}
 	if !write && len(offsets) > 0 && slices.Max(offsets) >= known {
@@ -101,12 +102,8 @@ func (o *ordering) resize(a actor, from int64) error {
 func (o *ordering) complete(a actor) {
 	done, _, _ := o.of(a)
 	mine, _, _ := o.of(actor{a.rank, a.handle, 0})
-	for offset := range done.read {
-		mine.read[offset] = true
-	}
-	for offset := range done.written {
-		mine.written[offset] = true
-	}
+	mine.read.addAll(done.read)
+	mine.written.addAll(done.written)
 	mine.end, mine.sizeSeen = max(mine.end, done.end), min(mine.sizeSeen, done.sizeSeen)
 	o.prints = slices.DeleteFunc(o.prints, func(f *footprint) bool { return f == done })
 }

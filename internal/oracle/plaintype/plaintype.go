@@ -125,7 +125,7 @@ func (b *builder) expand(t *typeexpr.Type) *Map {
 	}
 	old, m := b.expand(t.Old), &Map{}
 	unit := old.Extent()
-	if t.Name[0] == 'h' {
+	if t.InBytes() {
 		unit = 1
 	}
 	switch t.Name {

@@ -13,6 +13,7 @@ type Printer struct {
 	out      io.Writer
 	terminal io.Writer
 	progress string
+	err      error
 }
 
 // NewPrinter prints lines to out, and progress to status if that is a terminal.
@@ -29,9 +30,14 @@ const eraseLine = "\r\x1b[K"
 // Println writes one or more lines.
 func (p *Printer) Println(text string) {
 	fmt.Fprint(p.terminal, eraseLine)
-	fmt.Fprintln(p.out, text)
+	if p.err == nil {
+		_, p.err = fmt.Fprintln(p.out, text)
+	}
 	fmt.Fprint(p.terminal, p.progress)
 }
+
+// Err is the error that ended the printing of lines, if any.
+func (p *Printer) Err() error { return p.err }
 
 // Progress replaces the line of progress; an empty one removes it.
 func (p *Printer) Progress(text string) {

@@ -4,6 +4,7 @@ package report
 import (
 	"encoding/json"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/gompio/gompio/internal/oracle/judge"
 )
 
+// version changes only when an older gompio would misread a report. Fields may be added.
 const version = 1
 
 // A Report is one run of a suite. Its JSON form is also a baseline.
@@ -36,7 +38,11 @@ func New(library, component string) *Report {
 // Add counts one verdict.
 func (r *Report) Add(result judge.Result) {
 	r.Results = append(r.Results, result)
-	*map[judge.Status]*int{judge.Pass: &r.Passed, judge.Fail: &r.Failed, judge.Skip: &r.Skipped}[result.Status]++
+	*r.count(result.Status)++
+}
+
+func (r *Report) count(status judge.Status) *int {
+	return map[judge.Status]*int{judge.Pass: &r.Passed, judge.Fail: &r.Failed, judge.Skip: &r.Skipped}[status]
 }
 
 // Heading says what was tested.
@@ -68,12 +74,36 @@ func Load(name string) (*Report, error) {
 		return nil, err
 	}
 	defer file.Close()
-	var r Report
-	if err := json.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop))).Decode(&r); err != nil {
-		return nil, fmt.Errorf("%s is not the output of --json: %w", name, err)
+	r, err := decode(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a report that this gompio's \"conform --json\" writes: %w", name, err)
 	}
-	if r.Version != version {
-		return nil, fmt.Errorf("%s is a report of version %d, and this gompio reads version %d", name, r.Version, version)
+	return r, nil
+}
+
+func decode(text io.Reader) (*Report, error) {
+	var whole json.RawMessage
+	decoder := json.NewDecoder(text)
+	if err := decoder.Decode(&whole); err != nil {
+		return nil, err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("more text follows the first JSON value")
+	}
+	var r Report
+	err := json.Unmarshal(whole, &r) // fills in the version even if other fields have changed their types
+	switch {
+	case r.Version > version:
+		return nil, fmt.Errorf("it has version %d, not %d, and needs a newer gompio", r.Version, version)
+	case err != nil:
+		return nil, err
+	case r.Version != version || len(r.Results) == 0:
+		return nil, errors.New(`it needs a "version" and "results"`)
+	}
+	for _, result := range r.Results {
+		if result.Name == "" || r.count(result.Status) == nil {
+			return nil, fmt.Errorf("a result has the name %.120q and the status %.20q; it needs a name, and PASS, FAIL or SKIP", result.Name, result.Status)
+		}
 	}
 	return &r, nil
 }

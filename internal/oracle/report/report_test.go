@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,10 +36,34 @@ func TestABaselineHidesOnlyItsOwnFailures(t *testing.T) {
 	now := sample(map[string]judge.Status{"old": judge.Fail, "fixed": judge.Pass, "broken": judge.Fail, "added": judge.Fail})
 	assert.ElementsMatch(t, []string{"broken", "added"}, now.NewFailures(baseline))
 	assert.Equal(t, "1 passed, 3 failed", now.Summary())
+}
 
-	require.NoError(t, os.WriteFile(name, []byte(`{"other": true}`), 0o644))
-	_, err = Load(name)
-	assert.ErrorContains(t, err, "version 0")
+func TestVersion1StaysReadableAndIsStillWritten(t *testing.T) {
+	const name = "testdata/version1.json"
+	r, err := Load(name)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"core/seek_end_holey_view"}, r.NewFailures(&Report{}))
+	var text bytes.Buffer
+	require.NoError(t, r.WriteJSON(&text))
+	stored, err := os.ReadFile(name)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(stored), text.String())
+}
+
+func TestOtherFilesAreNoBaseline(t *testing.T) {
+	const good = `{"version": 1, "results": [{"name": "a", "status": "FAIL"}]}`
+	for text, want := range map[string]string{
+		`{"version": 2, "results": {}}`:            "version 2, not 1, and needs a newer gompio",
+		`{"results": {}, "version": 2}`:            "needs a newer gompio",
+		`{"version": 1, "ranks": []}`:              `needs a "version" and "results"`,
+		`{"other": true}`:                          `needs a "version" and "results"`,
+		good + good:                                "more text follows",
+		good[:30]:                                  "unexpected EOF",
+		strings.Replace(good, "FAIL", "broken", 1): `the status "broken"`,
+	} {
+		_, err := decode(strings.NewReader(text))
+		assert.ErrorContains(t, err, want, text)
+	}
 }
 
 func TestJUnitKeepsTextAsText(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gompio/gompio/internal/oracle/plaintype"
 	"github.com/gompio/gompio/internal/oracle/trace"
@@ -45,6 +46,9 @@ var errTooMuchData = fmt.Errorf("there are more than %d bytes of data", MaxData)
 // data reads "text" or type[values].
 func (r *reader) data(word string) (*Data, error) {
 	if word[0] == '"' {
+		if !utf8.ValidString(word) { // Unquote would put other bytes in their place
+			return nil, fmt.Errorf(`%.40q is not UTF-8; save the file as that, or write the bytes as \xNN`, word)
+		}
 		text, err := strconv.Unquote(word)
 		if err != nil {
 			return nil, fmt.Errorf(`%.40s is not a string; the escapes are those of Go, such as \n and \x00`, word)

@@ -193,7 +193,35 @@ func (r *reader) datatype(text string) (*Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Type{tree, expanded}, r.spend(16 * expanded.Cost)
+	return &Type{tree, expanded}, cmp.Or(fitsC(tree), r.spend(16*expanded.Cost))
+}
+
+// fitsC refuses the arguments that C would cut to an int, for which a library would get the blame.
+func fitsC(t *typeexpr.Type) error {
+	if t.Predefined() {
+		return nil
+	}
+	ints := slices.Concat([]int64{t.Count, t.Length, t.Ranks}, t.Lengths, t.Sizes)
+	if !t.InBytes() {
+		ints = slices.Concat(ints, []int64{t.Stride}, t.Displacements)
+	}
+	for _, d := range t.Distributions {
+		ints = append(ints, d.Block)
+	}
+	for _, n := range ints {
+		if n != int64(int32(n)) {
+			return fmt.Errorf("MPI's %s takes an int, which cannot hold %d", t.Name, n)
+		}
+	}
+	for _, member := range t.Members {
+		if err := fitsC(member); err != nil {
+			return err
+		}
+	}
+	if t.Old == nil {
+		return nil
+	}
+	return fitsC(t.Old)
 }
 
 func (r *reader) modes() error {

@@ -45,10 +45,7 @@ func (p *parser) parse(r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if err := p.checkHeader(lines); err != nil {
-		return err
-	}
-	for lines = lines[1:]; len(lines) > 0; {
+	for len(lines) > 0 {
 		first, n := lines[0], 1
 		for n < len(lines) && lines[n].keyword != "scenario" && lines[n].keyword != "table" {
 			n++
@@ -72,6 +69,7 @@ func (p *parser) parse(r io.Reader) error {
 // tidy undoes what editors and web pages do to line ends and blanks.
 var tidy = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
+// read gives the statements below the header.
 func (p *parser) read(r io.Reader) (lines []line, _ error) {
 	content, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
 	if err != nil {
@@ -80,6 +78,7 @@ func (p *parser) read(r io.Reader) (lines []line, _ error) {
 	if len(content) > MaxFileBytes {
 		return nil, fmt.Errorf("the file is larger than %d bytes", MaxFileBytes)
 	}
+	started := false
 	for i, text := range strings.Split(tidy.Replace(string(content)), "\n") {
 		if p.number = i + 1; len(text) > MaxLineBytes {
 			return nil, fmt.Errorf("the line is longer than %d bytes", MaxLineBytes)
@@ -90,24 +89,32 @@ func (p *parser) read(r io.Reader) (lines []line, _ error) {
 				return nil, err
 			}
 		}
-		if text = strings.TrimSpace(text); text != "" {
+		switch text = strings.TrimSpace(text); {
+		case text == "":
+		case started:
 			keyword, rest := firstWord(text)
 			lines = append(lines, line{number: p.number, keyword: keyword, rest: rest, text: text})
+		default: // at once, since the lines of another version may not scan
+			if err := CheckHeader(text, Header); err != nil {
+				return nil, err
+			}
+			started = true
 		}
+	}
+	if !started {
+		return nil, CheckHeader("", Header)
 	}
 	return lines, nil
 }
 
-func (p *parser) checkHeader(lines []line) error {
-	format, version := firstWord(Header)
-	if p.number = 1; len(lines) > 0 {
-		p.number = lines[0].number
-	}
-	if len(lines) == 0 || lines[0].keyword != format {
-		return fmt.Errorf("a scenario file starts with the line %q", Header)
-	}
-	if lines[0].rest != version {
-		return fmt.Errorf("the file is in version %.20q of the format, and this gompio reads version %s", lines[0].rest, version)
+// CheckHeader compares a file's first line with the header that names a format and its version.
+func CheckHeader(first, header string) error {
+	format, version := firstWord(header)
+	switch keyword, rest := firstWord(first); {
+	case keyword != format:
+		return fmt.Errorf("the file must start with the line %q", header)
+	case rest != version:
+		return fmt.Errorf("the file is in version %.20q of the format, and this gompio reads version %s", rest, version)
 	}
 	return nil
 }
@@ -152,7 +159,7 @@ func (p *parser) nest(lines []line, depth int) (block, rest []line, err error) {
 		case l.keyword == "end" && depth == 0:
 			return nil, nil, errors.New("end closes no for")
 		case l.keyword == "end":
-			return block, lines, nil
+			return block, lines, bare(l.keyword, l.rest)
 		case l.keyword == "for" && depth == MaxNesting:
 			return nil, nil, fmt.Errorf("loops nest more than %d deep", MaxNesting)
 		case l.keyword == "for":

@@ -70,8 +70,8 @@ func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 func TestErrorsNameTheFileAndLine(t *testing.T) {
 	const start = Header + "\nscenario s\n"
 	for text, want := range map[string]string{
-		"":                                         "f:1: a scenario file starts with",
-		"# hello\ngompio-scenarios 2":              `f:2: the file is in version "2"`,
+		"":                                         "f:1: the file must start with",
+		"# hello\ngompio-scenarios 2\nnew (":       `f:2: the file is in version "2"`,
 		Header + "\nopen rdwr":                     "f:2: expected scenario or table",
 		Header + "\ntable t a\nx":                  "f:3: the row has 1 words",
 		start:                                      "f:2: scenario s makes no calls",
@@ -89,6 +89,12 @@ func TestErrorsNameTheFileAndLine(t *testing.T) {
 		start + "get_size => count=1":              `f:3: get_size gives no "count"`,
 		start + `write 2 int "abc"`:                "f:3: the buffer spans 8 bytes, and the data has only 3",
 		start + "vary n in 1..0\nsync":             "f:3: vary has no values",
+		start + "type dup(contiguous(5G,byte))":    "f:3: MPI's contiguous takes an int, which cannot hold 5368709120",
+		start + "type vector(2,1,2G,byte)":         "f:3: MPI's vector takes an int",
+		start + "file \"caf\xe9\"":                 "is not UTF-8",
+		start + "race off":                         `f:3: unexpected "off" after race`,
+		start + "for k in 1\nend get_size":         `f:4: unexpected "get_size" after end`,
+		start + "ranks 2\n1:\nget_size":            "f:4: no call follows 1:",
 		start + "ranks 17":                         "f:3: ranks is 17",
 		start + "write 2M byte":                    "f:3: the buffer spans more than",
 		start + "type vector(1G,1,2,int)":          "f:3: the datatype has more than",

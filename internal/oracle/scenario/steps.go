@@ -53,7 +53,7 @@ func (b *builder) statement(text string) error {
 	switch keyword, rest := firstWord(text); keyword {
 	case "race":
 		b.Race = true
-		return nil
+		return bare(keyword, rest)
 	case "ranks":
 		if len(b.Steps) > 0 {
 			return errors.New("ranks must come before the first call")
@@ -67,6 +67,14 @@ func (b *builder) statement(text string) error {
 		return err
 	}
 	return b.add(ops)
+}
+
+// bare checks a statement that takes no arguments.
+func bare(keyword, rest string) error {
+	if rest != "" {
+		return fmt.Errorf("unexpected %.40q after %s", rest, keyword)
+	}
+	return nil
 }
 
 func setting(target *int, name, text string, least, most int64) error {
@@ -89,6 +97,9 @@ func (b *builder) ops(text string) (_ []*Op, err error) {
 		}
 		if text = rest; first < 0 || last >= int64(b.Ranks) {
 			return nil, fmt.Errorf("%s names a rank outside 0..%d", keyword, b.Ranks-1)
+		}
+		if text == "" {
+			return nil, fmt.Errorf("no call follows %s on its line", keyword)
 		}
 	}
 	ops := make([]*Op, b.Ranks)

@@ -7,7 +7,7 @@ func Words(line string, rank int) ([]string, error) {
 	if len(line) > MaxLineBytes {
 		return nil, fmt.Errorf("the line is longer than %d bytes", MaxLineBytes)
 	}
-	line, err := uncomment(line)
+	line, err := uncomment(tidy.Replace(line))
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,9 @@ import (
 	"io"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/gompio/gompio/internal/oracle/scenario"
 	"github.com/gompio/gompio/internal/oracle/trace"
 )
@@ -49,10 +52,11 @@ func (r *Recording) String() string {
 
 // ReadRecording reads a recording's file.
 func ReadRecording(file string, content io.Reader) (*Recording, error) {
-	lines := bufio.NewScanner(content)
+	lines := bufio.NewScanner(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, 4*trace.Window)
-	if !lines.Scan() || lines.Text() != recordingHeader {
-		return nil, fmt.Errorf("%s:1: a recording starts with the line %q", file, recordingHeader)
+	lines.Scan()
+	if err := scenario.CheckHeader(lines.Text(), recordingHeader); err != nil {
+		return nil, fmt.Errorf("%s:1: %w", file, err)
 	}
 	r, run := &Recording{}, trace.New()
 	for number := 2; lines.Scan(); number++ {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -21,6 +22,12 @@ type Folder struct {
 	fs.FS
 	Label string
 }
+
+// ErrNoMatch and ErrAllSkipped keep a run that checks nothing from passing.
+var (
+	ErrNoMatch    = errors.New("no scenario matches")
+	ErrAllSkipped = errors.New("every scenario was skipped, so nothing was checked")
+)
 
 // Load reads the scenarios that match any pattern, or all if there is no pattern, less those
 // that match skip. A pattern that matches nothing is an error.
@@ -52,9 +59,10 @@ func Load(folders []Folder, patterns, skip []string) ([]*judge.Case, error) {
 			cases = append(cases, c)
 		}
 	}
+	names := slices.Collect(maps.Keys(seen))
 	for _, pattern := range patterns {
-		if matches := Matcher(pattern); !slices.ContainsFunc(cases, func(c *judge.Case) bool { return matches(c.Name) }) {
-			return nil, fmt.Errorf("no scenario matches %q", pattern)
+		if !slices.ContainsFunc(names, Matcher(pattern)) {
+			return nil, fmt.Errorf("%w %q", ErrNoMatch, pattern)
 		}
 	}
 	if len(cases) == 0 {
@@ -98,7 +106,7 @@ func Matcher(patterns ...string) func(name string) bool {
 func (f Folder) scenarios() (all []*scenario.Scenario, _ error) {
 	err := fs.WalkDir(f, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
-			return fmt.Errorf("reading the scenarios in %s: %w", f.Label, err)
+			return fmt.Errorf("reading the folder of scenarios %s: %w", f.Label, err)
 		}
 		if entry.IsDir() || !strings.EqualFold(path.Ext(name), scenario.Extension) || entry.Name()[0] == '.' {
 			return nil

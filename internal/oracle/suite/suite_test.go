@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -8,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gompio/gompio/internal/oracle/judge"
+	"github.com/gompio/gompio/internal/oracle/model"
 	"github.com/gompio/gompio/internal/oracle/scenario"
 	"github.com/gompio/gompio/internal/oracle/trace"
 )
@@ -39,6 +42,8 @@ func TestLoadRefusesWhatWouldCheckNothing(t *testing.T) {
 	assert.EqualError(t, err, `no scenario matches "b("`)
 	_, err = Load(folder(map[string]string{"x.scenario": family}), nil, []string{"*"})
 	assert.ErrorContains(t, err, "excluded")
+	_, err = Load(folder(map[string]string{"x.scenario": family}), []string{"a"}, []string{"a"})
+	assert.ErrorContains(t, err, "excluded")
 	_, err = Load(folder(map[string]string{"x.txt": family}), nil, nil)
 	assert.ErrorContains(t, err, "mine has no scenarios")
 	_, err = Load(folder(map[string]string{"x.scenario": family, "y.scenario": family}), nil, nil)
@@ -60,6 +65,24 @@ func TestARecordingCountsOnlyWhileItsScenarioIsUnchanged(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, run, cases[0].ROMIO)
 	assert.Nil(t, cases[2].ROMIO)
+}
+
+// The sample uses all of the format. If the recording still fits it and shows the model's values, then
+// its statements, implied steps, pattern bytes and digests mean what they did.
+func TestVersion1StaysReadable(t *testing.T) {
+	cases, err := Load([]Folder{{FS: os.DirFS("testdata/version1")}}, nil, nil)
+	require.NoError(t, err)
+	require.Len(t, cases, 9)
+	for _, c := range cases {
+		require.NotNil(t, c.ROMIO, c.Name)
+		result := c.Judge(c.ROMIO, model.Required)
+		assert.Equal(t, judge.Pass, result.Status, "%v", result)
+	}
+}
+
+func TestANewerRecordingIsRefused(t *testing.T) {
+	_, err := Load(folder(map[string]string{"x.scenario": family, RecordingFile: "\ufeffgompio-recording 2\r\n"}), nil, nil)
+	assert.EqualError(t, err, `mine/romio.recording:1: the file is in version "2" of the format, and this gompio reads version 1`)
 }
 
 func FuzzReadRecording(f *testing.F) {
