@@ -16,8 +16,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/internal/backend"
 	"github.com/gompio/gompio/internal/commtest"
 	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/local"
 	"github.com/gompio/gompio/internal/shm"
 )
 
@@ -336,4 +338,39 @@ func TestRefusedMemoryLeavesTheGroupUsable(t *testing.T) {
 		assert.ErrorContains(t, err, "cannot allocate memory")
 		return g.Barrier(ctx)
 	}))
+}
+
+// lateOpener runs a step before it opens a segment.
+type lateOpener struct {
+	backend.Segments
+	before func()
+}
+
+func (l lateOpener) Open(handle backend.Handle, size int) (backend.Memory, error) {
+	l.before()
+	return l.Segments.Open(handle, size)
+}
+
+func TestMemoryThatACancelledRankWithdrewIsNoRefusal(t *testing.T) {
+	for range 20 {
+		worlds, withdrawn := local.Worlds(2, nil), make(chan struct{})
+		creating, giveUp := context.WithCancel(t.Context())
+		join := func(rank int) (*backend.World, error) { return worlds[rank], nil }
+		assert.NoError(t, group.Spawn(t.Context(), 2, join, func(ctx context.Context, g *group.Group) error {
+			if g.Rank() == 0 {
+				ctx = creating
+				defer close(withdrawn)
+			} else {
+				worlds[1].Segments = lateOpener{worlds[1].Segments, func() {
+					time.Sleep(time.Millisecond) // Rank 0 casts its vote.
+					giveUp()
+					<-withdrawn
+				}}
+			}
+			_, err := g.Share(ctx, 8)
+			assert.EqualError(t, err, "rank 0: context canceled")
+			return nil
+		}))
+		giveUp()
+	}
 }

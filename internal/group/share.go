@@ -97,6 +97,10 @@ func (g *Group) agreeOnRefusal(ctx context.Context, refusal error) error {
 	if err := g.Allreduce(ctx, verdict[:], 0); err != nil || verdict[0] == 0 {
 		return err
 	}
+	// The memory may be gone because its creator failed after voting. That is then the cause.
+	if err := g.Barrier(ctx); err != nil {
+		return err
+	}
 	rank, errno := int(verdict[0]>>errnoBits)-1, syscall.Errno(verdict[0]&(1<<errnoBits-1))
 	switch {
 	case rank == g.rank:
