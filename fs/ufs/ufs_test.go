@@ -64,6 +64,14 @@ func TestNullDevice(t *testing.T) {
 	assert.NoError(t, f.Close())
 }
 
+// Like squashfs, /proc has no call to flush a file.
+func TestSyncWithNothingToFlush(t *testing.T) {
+	f, err := ufs.New().Open("/proc/version", driver.OpenOptions{Read: true})
+	require.NoError(t, err)
+	assert.NoError(t, f.Sync())
+	assert.NoError(t, f.Close())
+}
+
 func TestFileThatMayOnlyBeWritten(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "data")
 	require.NoError(t, os.WriteFile(name, nil, 0o200))

@@ -30,6 +30,7 @@ type File struct {
 	// lost is the first failed flush. The kernel reports it once, but the bytes stay lost.
 	lost     atomic.Pointer[error]
 	readable bool
+	writable bool
 	stat     Stat
 }
 
@@ -80,7 +81,7 @@ func (f *File) Open(name string, access Access, flags int) error {
 		mode = unix.O_RDWR
 	}
 	fd, err := open(name, flags|mode, access.Perm)
-	f.readable = err == nil
+	f.readable, f.writable = err == nil, access.Write
 	if access.Write && !access.Read && errors.Is(err, unix.EACCES) {
 		fd, err = open(name, flags|unix.O_WRONLY, access.Perm)
 	}
@@ -207,7 +208,8 @@ func (f *File) Sync() error {
 	if f.stat.mode&unix.S_IFMT == unix.S_IFCHR {
 		return nil // such as /dev/null, which has nothing to flush and refuses to try
 	}
-	if err := Retry(func() error { return flush(f.Fd()) }); err != nil {
+	// A file system that is never written, such as squashfs, refuses with EINVAL.
+	if err := Retry(func() error { return flush(f.Fd()) }); err != nil && (f.writable || !errors.Is(err, unix.EINVAL)) {
 		lost := err // a copy, so that only a failure allocates
 		f.lost.CompareAndSwap(nil, &lost)
 	}
