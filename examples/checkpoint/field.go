@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/gompio/gompio/checkpoint"
@@ -10,21 +11,17 @@ import (
 	"github.com/gompio/gompio/mpiio"
 )
 
-func heat(at []int) float64 { return float64(at[0]*1e6 + at[1]*1e3 + at[2]) }
-
 func simulate(block checkpoint.Block) []float64 {
 	field := make([]float64, block.Len())
 	for i, at := range block.Cells() {
-		field[i] = heat(at)
+		field[i] = float64(at[0]*1e6 + at[1]*1e3 + at[2])
 	}
 	return field
 }
 
 func verify(c *comm.Comm, block checkpoint.Block, field []float64) error {
-	for i, at := range block.Cells() {
-		if field[i] != heat(at) {
-			return fmt.Errorf("cell %v is %v, not %v", at, field[i], heat(at))
-		}
+	if !slices.Equal(field, simulate(block)) {
+		return fmt.Errorf("the %v cells from %v are not those that were saved", block.Count, block.Start)
 	}
 	fmt.Printf("rank %d verified %v cells from %v\n", c.Rank(), block.Count, block.Start)
 	return nil
