@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 	"sync/atomic"
 
@@ -57,7 +56,7 @@ func Run(ctx context.Context, ranks int, body func(context.Context, *Comm) error
 
 // chooseProvider gives no name if the choice depends on where the ranks are.
 func chooseProvider(launched bool) (name, why string) {
-	if name := providerName(os.Getenv(launch.ProviderVariable)); name != "" {
+	if name := launch.NamedProvider(); name != "" {
 		return name, "named by " + launch.ProviderVariable + ", which `gompio run` sets if it is unset"
 	}
 	if !launched {

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/gompio/gompio/internal/backend"
 	"github.com/gompio/gompio/internal/binding"
 	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/launch"
 )
 
 // Transport is the least that gompio needs of a message layer, such as a Go binding of MPI.
@@ -31,9 +31,6 @@ type Transport interface {
 // New returns the communicator of a transport's ranks. Call it once for a transport, and use Dup
 // for more. Its provider is called "binding".
 func New(t Transport) (*Comm, error) {
-	if t == nil {
-		return nil, errors.New("the transport is nil")
-	}
 	world, err := binding.World("binding", t)
 	if err != nil {
 		return nil, err
@@ -52,7 +49,7 @@ type Provider interface {
 // Register lets GOMPIO_PROVIDER=name select p. Call it from an init function. If p is a
 // fmt.Stringer, that is its description. Register panics if the name is empty or taken.
 func Register(name string, p Provider) {
-	name = providerName(name)
+	name = launch.ProviderName(name)
 	if _, taken := backend.Lookup(name); taken || name == "" || p == nil {
 		panic(fmt.Sprintf("comm.Register: provider %q is nil, or its name is empty or taken", name))
 	}
@@ -77,5 +74,3 @@ func Register(name string, p Provider) {
 		},
 	})
 }
-
-func providerName(text string) string { return strings.ToLower(strings.TrimSpace(text)) }

@@ -24,7 +24,7 @@ func (j *benchJob) run(command *cobra.Command, body func(context.Context, *comm.
 	if j.ranks < 1 {
 		return fmt.Errorf("-n %d: want at least 1 rank", j.ranks)
 	}
-	if launch.Launched() || os.Getenv("GOMPIO_PROVIDER") == "local" {
+	if launch.Launched() || launch.NamedProvider() == "local" {
 		return comm.Run(command.Context(), j.ranks, func(ctx context.Context, c *comm.Comm) error {
 			if command.Flags().Changed("ranks") && j.ranks != c.Size() {
 				return fmt.Errorf("-n %d, but the launcher started %d ranks; leave -n out", j.ranks, c.Size())

@@ -95,6 +95,7 @@ func TestBadUsageFailsAndSaysWhy(t *testing.T) {
 		"bench disk -n 2":        `unknown command "disk"`,
 		"completion dos":         `unknown command "dos"`,
 		"info --yaml":            "gompio info --help",
+		"run -n 2":               "needs a program",
 		"info /no/such/place":    "no such file",
 		"view":                   "needs a datatype",
 		"view --svg --json int":  "json",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,8 +24,10 @@ their files, and are then ended. The exit status is that of the first rank to fa
 number of the signal that killed it.`,
 		Example: `  gompio run -n 4 ./simulate --steps 100
   GOMPIO_VERBOSE=1 gompio run -n 2 --grace 30s ./simulate`,
-		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("run needs a program, as in: gompio run -n 4 ./simulate")
+			}
 			if job.Grace < 0 {
 				return fmt.Errorf("--grace %v is negative", job.Grace)
 			}

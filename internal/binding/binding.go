@@ -6,6 +6,7 @@ package binding
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -60,6 +61,9 @@ type backlog struct {
 
 // World returns the world of a transport's ranks, each on a node of its own.
 func World(provider string, t Transport) (*backend.World, error) {
+	if t == nil {
+		return nil, errors.New("the transport is nil")
+	}
 	rank, size := t.Rank(), t.Size()
 	if rank < 0 || rank >= size {
 		return nil, fmt.Errorf("the transport says that this is rank %d of %d", rank, size)

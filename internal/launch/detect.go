@@ -11,6 +11,12 @@ import (
 // ProviderVariable names the provider that a rank must use.
 const ProviderVariable = "GOMPIO_PROVIDER"
 
+// ProviderName is the form in which providers' names are compared.
+func ProviderName(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+
+// NamedProvider returns the provider that the environment asks for, or "".
+func NamedProvider() string { return ProviderName(os.Getenv(ProviderVariable)) }
+
 // Launcher is what the environment says about the program that started this process.
 type Launcher struct {
 	Name string

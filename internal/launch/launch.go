@@ -143,7 +143,7 @@ func (s *supervisor) start(rank int) error {
 
 func (s *supervisor) environment(rank int) []string {
 	env := os.Environ()
-	if os.Getenv(ProviderVariable) == "" {
+	if NamedProvider() == "" {
 		// A program built with the tag mpi would otherwise choose an MPI that may not speak PMI-1.
 		env = append(env, ProviderVariable+"=shm")
 	}

@@ -61,7 +61,7 @@ func parseTimeout(text string) (time.Duration, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return defaultTimeout, nil
 	}
-	timeout, err := time.ParseDuration(text)
+	timeout, err := time.ParseDuration(strings.ToLower(text))
 	if err != nil || timeout < time.Second || timeout > longestTimeout {
 		return 0, fmt.Errorf("GOMPIO_TCP_TIMEOUT=%q: want a time from 1s to 24h, such as 30s", text)
 	}

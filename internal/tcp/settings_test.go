@@ -46,7 +46,7 @@ func TestLoopbackCannotServeSeveralMachines(t *testing.T) {
 }
 
 func TestTimeoutSetting(t *testing.T) {
-	for text, want := range map[string]time.Duration{"": defaultTimeout, " 90s ": 90 * time.Second} {
+	for text, want := range map[string]time.Duration{"": defaultTimeout, " 90S ": 90 * time.Second} {
 		got, err := parseTimeout(text)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
