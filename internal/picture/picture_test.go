@@ -57,7 +57,7 @@ func TestCells(t *testing.T) {
 		{2, "{0 | 4} int {indexed([],[],int) | int}", "1"},
 		{1, "hindexed([2,1], [0,4], int)", "0X"},
 		{1, "indexed([], [], int)", ""},
-		{2, "\ufeffSET_VIEW\t4*Rank MPI_INT resized(INT,0,8) Native => OK # pasted \r\n", "01010101"},
+		{2, "\ufeffSET_VIEW\t4*Rank\u00a0MPI_INT resized(INT,0,8) Native => OK # pasted \r\n", "01010101"},
 	} {
 		assert.Equal(t, c.want, strings.Join(labels(draw(t, request(c.ranks, c.text))), " "), c.text)
 	}

@@ -3,6 +3,7 @@
 package plaintype
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,6 +54,28 @@ func (m *Map) Span(count int64) (lo, hi int64) {
 	}
 	last := (count - 1) * m.Extent()
 	return lo + min(last, 0), hi + max(last, 0)
+}
+
+// Overlaps reports whether a byte occurs twice in count copies. Of interleaved copies it compares
+// the first 2*MaxRuns runs.
+func (m *Map) Overlaps(count int64) bool {
+	if lo, hi := m.Span(1); max(m.Extent(), -m.Extent()) >= hi-lo {
+		count = min(count, 1)
+	}
+	var runs []Run
+	for i := int64(0); i < count && len(runs) < 2*MaxRuns; i++ {
+		for _, run := range m.Runs {
+			run.Offset += i * m.Extent()
+			runs = append(runs, run)
+		}
+	}
+	slices.SortFunc(runs, func(a, b Run) int { return cmp.Compare(a.Offset, b.Offset) })
+	for i := 1; i < len(runs); i++ {
+		if previous := runs[i-1]; runs[i].Offset < previous.Offset+previous.Count*previous.Width {
+			return true
+		}
+	}
+	return false
 }
 
 // At finds data byte number pos of endless copies of m: its offset, its run, and its place in

@@ -149,6 +149,8 @@ func (r *reader) memory() error {
 	}
 	op.Memory = Memory{Size: hi - lo + guardBytes, Origin: -lo}
 	switch {
+	case !op.Access.Write && layout.Overlaps(op.Count):
+		return errors.New("the buffer of a read cannot hold a byte twice")
 	case !op.Access.Write:
 		return r.spend(int(min(hi-lo, trace.Window)))
 	case op.Data == nil:
