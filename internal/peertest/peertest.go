@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,18 +17,44 @@ import (
 // Long enough for the first use to install the library.
 const timeout = 8 * time.Minute
 
+// Root returns the repository's folder.
+func Root() string {
+	_, thisFile, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(thisFile), "../..")
+}
+
+// Script returns the path of scripts/peer.
+func Script() string { return filepath.Join(Root(), "scripts/peer") }
+
+// stoppable returns a command that is asked to stop when ctx ends, so that a launcher takes its ranks with it.
+func stoppable(ctx context.Context, name string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, name, args...)
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+	command.WaitDelay = 30 * time.Second
+	return command
+}
+
 // Run runs scripts/peer and returns its standard output, trimmed. Any failure ends the test.
 func Run(t *testing.T, args ...string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
-	_, thisFile, _, _ := runtime.Caller(0)
-	command := exec.CommandContext(ctx, filepath.Join(filepath.Dir(thisFile), "../../scripts/peer"), args...)
+	command := stoppable(ctx, Script(), args...)
 	var stderr strings.Builder
 	command.Stderr = &stderr
 	stdout, err := command.Output()
 	require.NoError(t, err, "peer %v\n%s%s", args, stdout, &stderr)
 	return strings.TrimSpace(string(stdout))
+}
+
+// Try runs a command that launches a job, and returns all its output. Passing limit ends the test.
+func Try(t *testing.T, limit time.Duration, command ...string) (string, error) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
+	defer cancel()
+	output, err := stoppable(ctx, command[0], command[1:]...).CombinedOutput()
+	require.NoError(t, ctx.Err(), "%v did not end within %v:\n%s", command, limit, output)
+	return string(output), err
 }
 
 // Compile builds a C program against MPICH and returns its path.
@@ -36,4 +63,11 @@ func Compile(t *testing.T, source string) string {
 	program := filepath.Join(t.TempDir(), "program")
 	Run(t, "cc", "mpich", "-O1", "-Wall", "-Werror", "-o", program, source)
 	return program
+}
+
+// Go runs the go command in the repository's folder, with that MPI's mpicc as the C compiler.
+func Go(t *testing.T, mpi string, args ...string) {
+	t.Helper()
+	compiler := filepath.Join(Run(t, "prefix", mpi), "bin/mpicc")
+	Run(t, append([]string{"env", mpi, "env", "CC=" + compiler, "CGO_ENABLED=1", "go", "-C", Root()}, args...)...)
 }
