@@ -6,13 +6,18 @@ package cmpi
 import "C"
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"log/slog"
 	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/internal/backend"
+	"github.com/gompio/gompio/internal/diag"
+	"github.com/gompio/gompio/internal/group"
 )
 
 type window struct {
@@ -58,16 +63,32 @@ func (c *communicator) Share(ctx context.Context, size int) (backend.Memory, err
 
 type counter struct{ window }
 
+// NewCounter has no counter to give on a network for which the host has no one-sided calls.
 func (c *communicator) NewCounter(ctx context.Context) (backend.Counter, error) {
 	var w C.cmpi_window
-	err := call(ctx, func() error {
+	refusal := call(ctx, func() error {
 		w = C.cmpi_new_counter(c.handle)
 		return check("MPI_Win_allocate", w.code)
 	})
-	if err != nil {
-		return nil, err
+	const granted, refused = 0, 1
+	var ranks [2]int64
+	if refusal == nil {
+		ranks[granted] = 1
+	} else {
+		ranks[refused] = 1
 	}
-	return counter{window{w.window, c.job}}, nil
+	switch err := c.Allreduce(ctx, ranks[:], len(ranks)); {
+	case err != nil:
+		return nil, err
+	case ranks[refused] == 0:
+		return counter{window{w.window, c.job}}, nil
+	case ranks[granted] > 0:
+		return nil, cmp.Or(refusal, errors.New("MPI_Win_allocate failed on another rank"))
+	}
+	if c.rank == 0 {
+		diag.Explain("the host has no window for a shared counter", slog.Any("reason", refusal))
+	}
+	return nil, group.ErrNoCounter
 }
 
 func (c counter) Add(ctx context.Context, delta int64) (old int64, err error) {
