@@ -4,6 +4,7 @@
 #include "_cgo_export.h"
 
 static int access_file(MPI_File fh, const char *name, access_call *call, MPI_Status *status) {
+    if (call->request) *call->request = MPI_REQUEST_NULL;
     OPEN_FILE(name);
     call->file = slot->object;
     call->decoded = recall_type(call->type);
@@ -33,7 +34,7 @@ static int access_file(MPI_File fh, const char *name, access_call *call, MPI_Sta
     EXPORT(int, symbol, MPI_File fh, PARAMETER_##where buffer_type buffer, count_type count,       \
            MPI_Datatype type PARAMETER_##finish) {                                                 \
         access_call call = {FIELD_##where FIELD_##finish .kind = call_##name, .handle = fh,        \
-                            .buffer = (void *) buffer, .count = count, .type = type};              \
+                            .buffer = (uintptr_t) buffer, .count = count, .type = type};           \
         return access_file(fh, #name, &call, STATUS_##finish);                                     \
     }
 

@@ -7,7 +7,8 @@ import "C"
 
 import (
 	"context"
-	"os"
+	"fmt"
+	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
 	"github.com/gompio/gompio/mpiio"
@@ -45,14 +46,18 @@ func (f *file) bufferOf(call *C.access_call) (mpiio.Buffer, error) {
 	} else {
 		t, err = f.typeOf(call._type)
 	}
-	if err == nil && call.buffer == nil && call.count > 0 && t.Size() > 0 {
-		first, _ := t.TrueExtent() // with MPI_BOTTOM, an address
-		err = unless(first >= int64(os.Getpagesize()), mpiio.ErrBuffer, "the buffer is null")
-	}
 	if err != nil {
-		return mpiio.Pointer(nil, 0, datatype.Byte), err
+		return mpiio.Buffer{}, err
 	}
-	return mpiio.Pointer(call.buffer, int64(call.count), t), nil
+	const nullPage = 4096
+	var base unsafe.Pointer
+	switch {
+	case call.buffer >= nullPage:
+		base = unsafe.Add(base, call.buffer)
+	case call.buffer != 0 && call.count > 0 && t.Size() > 0:
+		return mpiio.Buffer{}, fmt.Errorf("%w: the buffer is at address %d", mpiio.ErrBuffer, call.buffer)
+	}
+	return mpiio.Pointer(base, int64(call.count), t), nil
 }
 
 func (f *file) transfer(call *C.access_call, m *method) (mpiio.Status, error) {
@@ -69,6 +74,7 @@ func (f *file) begin(call *C.access_call, m *method) error {
 		memoryType.release()
 		return err
 	}
+	f.splitType.release() // left by an end call that failed
 	f.splitType = memoryType
 	return nil
 }

@@ -68,16 +68,17 @@ func TestPnetCDF(t *testing.T) {
 
 // There is no file to compare with, since MPICH crashes on this program without the library.
 func TestSessions(t *testing.T) {
-	t.Parallel()
-	name := filepath.Join(t.TempDir(), "out")
-	mpich.run(t, 3, mpich.preload(t), mpich.compile(t, "testdata/special/session.c"), name)
 	var want []byte
 	for i := range uint32(3 * 500) {
 		want = binary.NativeEndian.AppendUint32(want, i)
 	}
-	got, err := os.ReadFile(name)
-	require.NoError(t, err)
-	require.Equal(t, want, got)
+	eachHost(t, func(t *testing.T, h host) {
+		name := filepath.Join(t.TempDir(), "out")
+		h.run(t, 3, h.preload(t), h.compile(t, "testdata/special/session.c"), name)
+		got, err := os.ReadFile(name)
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	})
 }
 
 func (h host) compileFortran(t *testing.T, client string, flags ...string) string {

@@ -6,8 +6,11 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +19,7 @@ import (
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/internal/cmpi"
 	"github.com/gompio/gompio/internal/diag"
+	"github.com/gompio/gompio/internal/group"
 )
 
 // A communicator is the engine's counterpart of one of the application's. It lasts until the
@@ -24,9 +28,11 @@ type communicator struct {
 	engine    *comm.Comm
 	duplicate C.MPI_Comm // the engine's, for local queries only
 	users     atomic.Int32
+	// order is the same on all its ranks. The order of creation is not, when threads open files at once.
+	order int64
 }
 
-// cached lists the communicators that the application has yet to free, oldest first.
+// cached lists the communicators that the application has yet to free.
 var cached struct {
 	sync.Mutex
 	list       []*communicator
@@ -39,16 +45,16 @@ func acquire(theirs C.MPI_Comm) (*communicator, error) {
 	finalizing := cached.finalizing
 	cached.Unlock()
 	if handle := C.recall_communicator(theirs); handle != 0 && !finalizing {
-		c := valueOf[communicator](handle)
-		c.users.Add(1)
-		return c, nil
+		// One that has failed, as when the host ran out of communicators, gives way to a new one.
+		if c := valueOf[communicator](handle); (*group.Group)(c.engine).Err() == nil {
+			c.users.Add(1)
+			return c, nil
+		}
 	}
-	c, original := new(communicator), theirs
-	g, err := cmpi.FromC(context.Background(), unsafe.Pointer(&original), unsafe.Pointer(&c.duplicate))
+	c, err := adopt(theirs)
 	if err != nil {
 		return nil, err
 	}
-	c.engine = (*comm.Comm)(g)
 	c.users.Add(1)
 	if !finalizing { // other libraries may still open files from their own finalizers
 		c.users.Add(1)
@@ -57,6 +63,20 @@ func acquire(theirs C.MPI_Comm) (*communicator, error) {
 		defer cached.Unlock()
 		cached.list = append(cached.list, c)
 	}
+	return c, nil
+}
+
+func adopt(theirs C.MPI_Comm) (*communicator, error) {
+	c, ctx := new(communicator), context.Background()
+	g, err := cmpi.FromC(ctx, unsafe.Pointer(&theirs), unsafe.Pointer(&c.duplicate))
+	if err != nil {
+		return nil, err
+	}
+	order := []int64{rand.Int64()}
+	if err := g.Allreduce(ctx, order, 1); err != nil {
+		return nil, errors.Join(err, g.Free())
+	}
+	c.engine, c.order = (*comm.Comm)(g), order[0]
 	return c, nil
 }
 
@@ -84,13 +104,14 @@ func gompioCommunicatorFreed(handle C.uintptr_t) (code C.int) {
 	return codeOf(c.release())
 }
 
-// releaseCommunicators goes in the order of creation, on which all ranks agree.
+// releaseCommunicators goes in an order on which all ranks agree, since a release may wait for the others.
 func releaseCommunicators() {
 	defer contain(new(C.int))
 	cached.Lock()
 	list := cached.list
 	cached.list, cached.finalizing = nil, true
 	cached.Unlock()
+	slices.SortFunc(list, func(a, b *communicator) int { return cmp.Compare(a.order, b.order) })
 	for _, c := range list {
 		if err := c.release(); err != nil {
 			diag.Warn("releasing a communicator at MPI_Finalize", slog.Any("error", err))

@@ -36,9 +36,11 @@ EXPORT(int, File_close, MPI_File *handle) {
     OPEN_FILE("close");
     enter();
     int code = raise_error(fh, gompioClose(slot->object));
-    gompioForget(slot->object);
-    drop_handler(slot);
-    release_slot(slot);
+    if (slot_of(fh)) { // unless the error handler has closed the file too
+        gompioForget(slot->object);
+        drop_handler(slot);
+        release_slot(slot);
+    }
     *handle = MPI_FILE_NULL;
     return code;
 }

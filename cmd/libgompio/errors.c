@@ -16,16 +16,11 @@ static struct {
     unsigned next;
 } rings[CLASSES];
 
-static bool host_is_running(void) {
-    int initialized, finalized;
-    PMPI_Initialized(&initialized);
-    PMPI_Finalized(&finalized);
-    return initialized && !finalized;
-}
-
 // error_code returns a code of that class for which MPI_Error_string gives message.
 int error_code(int error_class, const char *message) {
-    if (error_class >= CLASSES || !host_is_running()) return error_class;
+    int finalized;
+    PMPI_Finalized(&finalized);
+    if (error_class >= CLASSES || finalized) return error_class;
     char text[MPI_MAX_ERROR_STRING];
     snprintf(text, sizeof text, "%s", message);
     pthread_mutex_lock(&lock);

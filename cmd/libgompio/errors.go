@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"strings"
 
 	"github.com/gompio/gompio/internal/cmpi"
 	"github.com/gompio/gompio/internal/diag"
@@ -59,7 +60,17 @@ func codeOf(err error) C.int {
 	if !ok {
 		class = C.MPI_ERR_OTHER
 	}
-	return C.error_code(class, terminated(err.Error()))
+	return C.error_code(class, terminated(abridge(err.Error())))
+}
+
+// abridge fits a message to the host's limit by dropping from its middle, since the cause comes last.
+func abridge(message string) string {
+	const room, gap = C.MPI_MAX_ERROR_STRING - 1, "..."
+	if len(message) <= room {
+		return message
+	}
+	const head, tail = room / 4, room - room/4 - len(gap)
+	return strings.ToValidUTF8(message[:head]+gap+message[len(message)-tail:], "")
 }
 
 //export gompioAbort

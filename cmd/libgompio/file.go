@@ -24,6 +24,7 @@ type file struct {
 	userDatarep     bool
 	splitType       *memoryType
 	requests        requests
+	closed          bool
 }
 
 var modes = map[C.int]mpiio.Mode{
@@ -66,16 +67,20 @@ func gompioOpen(theirs C.MPI_Comm, name *C.char, amode C.int, info C.MPI_Info, h
 	if err != nil {
 		return codeOf(errors.Join(err, c.release()))
 	}
-	bytes := heldType{datatype.Byte, hostTypes[datatype.Byte]}
+	bytes := hold(hostTypes[datatype.Byte], datatype.Byte)
 	*object = handleFor(&file{File: opened, comm: c, amode: amode, etype: bytes, filetype: bytes})
 	return C.MPI_SUCCESS
 }
 
-// gompioClose releases the file whatever it returns.
+// gompioClose releases the file whatever it returns. The handler of its error may close the file again.
 //
 //export gompioClose
 func gompioClose(object C.uintptr_t) C.int {
 	return with(object, func(f *file) error {
+		if f.closed {
+			return nil
+		}
+		f.closed = true
 		err := f.Close(failing(f.settleRequests()))
 		f.etype.release()
 		f.filetype.release()

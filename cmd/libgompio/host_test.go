@@ -22,7 +22,7 @@ import (
 var hostNames = flag.String("hosts", "mpich,openmpi", "the MPI libraries to test under, as scripts/peer names them")
 
 const (
-	jobLimit = 2 * time.Minute
+	jobLimit = 5 * time.Minute // for a hang; the longest job takes over a minute on a busy machine
 	twoNodes = "MPIR_CVAR_NUM_CLIQUES=2"
 )
 

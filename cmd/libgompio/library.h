@@ -51,7 +51,7 @@ typedef struct {
     MPI_File handle;
     uintptr_t file;
     MPI_Offset offset;
-    void *buffer;
+    uintptr_t buffer; // an empty one may hold a number that Go would not accept as a pointer
     MPI_Count count;
     MPI_Datatype type;
     uintptr_t decoded; // the Go handle of type, or 0 if it has none yet

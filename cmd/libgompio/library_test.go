@@ -36,6 +36,21 @@ func passFolder(t *testing.T, folder string) {
 func TestCases(t *testing.T)     { passFolder(t, "cases") }
 func TestInterface(t *testing.T) { passFolder(t, "interface") }
 
+func TestOpenMPIOnTwoNodes(t *testing.T) {
+	t.Parallel()
+	h := host("openmpi")
+	run := func(source string, settings ...string) string {
+		program := h.compile(t, source, "-rdynamic", "testdata/special/two_nodes.c")
+		output := h.run(t, ranksOf(t, source), append(settings, "GOMPIO_VERBOSE=1", h.preload(t), program, t.TempDir())...)
+		require.NotContains(t, output, "shared_pointer=memory")
+		return output
+	}
+	const shared, noWindow = "testdata/cases/13_shared_pointer_basics.c", "no window for a shared counter"
+	assert.Contains(t, run("testdata/interface/requests.c"), "algorithm=two_phase")
+	assert.NotContains(t, run(shared), noWindow)
+	assert.Contains(t, run(shared, "OMPI_MCA_osc=^sm,ucx,rdma"), noWindow)
+}
+
 func TestCyclesLeakNothing(t *testing.T) {
 	eachHost(t, func(t *testing.T, h host) { h.pass(t, "testdata/special/cycles.c", h.layouts()[0]) })
 }
@@ -55,8 +70,19 @@ func TestFullDisk(t *testing.T) {
 			output, err := peertest.Try(t, jobLimit, append(onSmallDisk, job...)...)
 			require.NoError(t, err, output)
 			requireOK(t, output)
+			assert.Regexp(t, `neither waited for it nor closed its file.*no space left`, output)
 		}
 	})
+}
+
+func TestFinalizeCompletesTransfers(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) { h.pass(t, "testdata/special/unclosed.c", h.layouts()...) })
+}
+
+// MPICH alone has few enough communicators to use up.
+func TestOpenRecoversFromTooManyFiles(t *testing.T) {
+	t.Parallel()
+	mpich.pass(t, "testdata/special/crowd.c", mpich.layouts()[0])
 }
 
 func TestFatalHandlerEndsTheJob(t *testing.T) {

@@ -39,6 +39,7 @@ var setUp = sync.OnceFunc(func() {
 	C.create_type_keyval()
 	C.create_communicator_keyval()
 	rememberNamedTypes()
+	cmpi.AtFinalize(settleOpenFiles)
 	cmpi.AtFinalize(releaseCommunicators)
 })
 

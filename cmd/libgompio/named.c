@@ -3,6 +3,10 @@
 // The host's predefined datatypes. The sized Fortran ones are optional.
 #include "library.h"
 
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
 #define NAMED(type) {type, #type}
 
 static const named_type table[] = {
@@ -71,6 +75,16 @@ static const named_type table[] = {
 #endif
 #ifdef MPI_LOGICAL16
     NAMED(MPI_LOGICAL16),
+#endif
+// Extensions, each as the standard type that has the same layout in every representation.
+#ifdef MPIX_C_FLOAT16
+    {MPIX_C_FLOAT16, "MPI_REAL2"},
+#endif
+#ifdef MPIX_BFLOAT16
+    {MPIX_BFLOAT16, "MPI_REAL2"},
+#endif
+#ifdef MPIX_C_SHORT_FLOAT_COMPLEX
+    {MPIX_C_SHORT_FLOAT_COMPLEX, "MPI_COMPLEX4"},
 #endif
 };
 

@@ -13,15 +13,15 @@ struct transfer {
     MPI_Count bytes;
     int code;
     uintptr_t failure; // the Go handle of the error
-    bool reported;
-    int owners; // the host and gompio: MPICH lets go of a freed request before it is complete
+    int owners;        // the host, gompio and a watch: MPICH lets go of a freed request before it is complete
+    bool watched;
+    transfer *next; // in the watch
 };
 
-// The first failed transfer that the host completed during one wait or test call.
+// The failed transfers that the host looked at during one wait or test call.
 typedef struct {
-    MPI_File file;
-    int code;
-    int mark; // the tag in the statuses of all that failed
+    transfer *failed;
+    int mark; // the tag in their statuses
 } watch;
 
 static THREAD_LOCAL watch *watching;
@@ -45,19 +45,23 @@ static int query_transfer(void *state, MPI_Status *status) {
     fill_status(status, t->bytes);
     status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
     status->MPI_ERROR = MPI_SUCCESS;
-    if (t->code && watching) {
-        if (!watching->code) *watching = (watch){t->file, t->code, new_mark()};
-        status->MPI_SOURCE = t->code;
-        status->MPI_TAG = watching->mark;
-        t->reported = true;
+    if (!t->code || !watching) return MPI_SUCCESS;
+    if (!t->watched) {
+        if (!watching->failed) watching->mark = new_mark();
+        __atomic_add_fetch(&t->owners, 1, __ATOMIC_RELAXED);
+        t->watched = true;
+        t->next = watching->failed;
+        watching->failed = t;
     }
+    status->MPI_SOURCE = t->code;
+    status->MPI_TAG = watching->mark;
     return MPI_SUCCESS;
 }
 
 static int release_transfer(void *state) {
     transfer *t = state;
     if (__atomic_sub_fetch(&t->owners, 1, __ATOMIC_ACQ_REL)) return MPI_SUCCESS;
-    if (t->failure) gompioFailedRequestFreed(t->failure, t->reported);
+    if (t->failure) gompioForget(t->failure);
     free(t);
     return MPI_SUCCESS;
 }
@@ -67,6 +71,8 @@ static int cancel_transfer(void *state, int complete) {
     (void) state, (void) complete;
     return MPI_SUCCESS;
 }
+
+static bool any_polled;
 
 #ifdef MPICH
 // A relative of MPICH that has no progress hook polls a request while it is being waited for.
@@ -82,17 +88,6 @@ static int await_transfers(int count, void **states, double timeout, MPI_Status 
         while (((transfer *) states[i])->owners > 1) poll_transfer(states[i], status);
     return MPI_SUCCESS;
 }
-
-static bool any_polled;
-
-// Such a host does not poll in this call, so a loop on it would never end.
-#define POLL_FIRST(symbol)                                                  \
-    PUBLIC int symbol(MPI_Request request, int *flag, MPI_Status *status) { \
-        if (any_polled) gompioPoll();                                       \
-        return NEXT(symbol)(request, flag, status);                         \
-    }
-POLL_FIRST(MPI_Request_get_status)
-POLL_FIRST(PMPI_Request_get_status)
 #endif
 
 static int start_request(transfer *t, bool polled, MPI_Request *request) {
@@ -129,58 +124,84 @@ void finish_transfer(transfer *t, MPI_Count bytes, int code, uintptr_t failure) 
     PMPI_Grequest_complete(request);
 }
 
-// discard_transfer leaves a null request for a call that did not start. Both pointers may be null.
+// discard_transfer takes back the request of a call that did not start.
 void discard_transfer(transfer *t, MPI_Request *request) {
-    if (t) {
-        finish_transfer(t, 0, MPI_SUCCESS, 0);
-        PMPI_Request_free(request);
+    finish_transfer(t, 0, MPI_SUCCESS, 0);
+    PMPI_Request_free(request);
+}
+
+// end_watch lets go of the failed transfers. If the call completed them, their files' handlers hear of it.
+static void end_watch(watch seen, bool completed) {
+    enter();
+    for (transfer *t = seen.failed, *next; t; t = next) {
+        MPI_File file = t->file;
+        int code = t->code;
+        next = t->next;
+        t->watched = false;
+        if (completed && t->failure) gompioFailureReported(t->failure);
+        release_transfer(t);
+        if (completed) raise_error(file, code);
     }
-    if (request) *request = MPI_REQUEST_NULL;
 }
 
-static int report_one(watch failed, int code, MPI_Status *status) {
+static int report_one(watch seen, int code, MPI_Status *status) {
     if (status && status != MPI_STATUS_IGNORE) status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
-    raise_error(failed.file, failed.code);
-    return code ? code : failed.code;
+    if (!code) code = seen.failed->code;
+    end_watch(seen, true);
+    return code;
 }
 
-static int report_many(watch failed, int code, MPI_Status *statuses, int count) {
+static int report_many(watch seen, int code, MPI_Status *statuses, int count) {
     for (int i = 0; statuses != MPI_STATUSES_IGNORE && i < count; i++) {
         MPI_Status *status = &statuses[i];
-        if (status->MPI_TAG == failed.mark) {
+        if (status->MPI_TAG == seen.mark) {
             status->MPI_ERROR = status->MPI_SOURCE;
             status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
         } else if (code == MPI_SUCCESS) {
             status->MPI_ERROR = MPI_SUCCESS;
         }
     }
-    raise_error(failed.file, failed.code);
+    end_watch(seen, true);
     return code ? code : MPI_ERR_IN_STATUS;
+}
+
+// MPICH's MPI_Testall also looks at requests that it leaves for a later call.
+static int report_none(watch seen, int code) {
+    end_watch(seen, false);
+    return code;
+}
+
+// A host with no progress hook does not poll in MPI_Request_get_status, so a loop on it would never end.
+static MPI_Request after_polling(MPI_Request request) {
+    if (any_polled) gompioPoll();
+    return request;
 }
 
 // Each name goes on to the next definition of the same name, so a profiler still sees the call.
 #define WATCH_AS(symbol, parameters, arguments, report) \
     PUBLIC int symbol parameters {                      \
-        watch failed = {0}, *outer = watching;          \
-        watching = &failed;                             \
+        watch seen = {0}, *outer = watching;            \
+        watching = &seen;                               \
         int code = NEXT(symbol) arguments;              \
         watching = outer;                               \
-        return failed.code ? report : code;             \
+        return seen.failed ? report : code;             \
     }
 #define WATCH(name, ...) WATCH_AS(MPI_##name, __VA_ARGS__) WATCH_AS(PMPI_##name, __VA_ARGS__)
 
-WATCH(Wait, (MPI_Request *request, MPI_Status *status), (request, status), report_one(failed, code, status))
+WATCH(Request_get_status, (MPI_Request request, int *flag, MPI_Status *status), (after_polling(request), flag, status),
+      report_one(seen, code, status))
+WATCH(Wait, (MPI_Request *request, MPI_Status *status), (request, status), report_one(seen, code, status))
 WATCH(Test, (MPI_Request *request, int *flag, MPI_Status *status), (request, flag, status),
-      report_one(failed, code, status))
+      report_one(seen, code, status))
 WATCH(Waitany, (int count, MPI_Request requests[], int *index, MPI_Status *status), (count, requests, index, status),
-      report_one(failed, code, status))
+      report_one(seen, code, status))
 WATCH(Testany, (int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status),
-      (count, requests, index, flag, status), report_one(failed, code, status))
+      (count, requests, index, flag, status), report_one(seen, code, status))
 WATCH(Waitall, (int count, MPI_Request requests[], MPI_Status *statuses), (count, requests, statuses),
-      report_many(failed, code, statuses, count))
+      report_many(seen, code, statuses, count))
 WATCH(Testall, (int count, MPI_Request requests[], int *flag, MPI_Status *statuses), (count, requests, flag, statuses),
-      (*flag ? report_many(failed, code, statuses, count) : code))
+      (*flag ? report_many(seen, code, statuses, count) : report_none(seen, code)))
 WATCH(Waitsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses),
-      (count, requests, done, indices, statuses), report_many(failed, code, statuses, *done))
+      (count, requests, done, indices, statuses), report_many(seen, code, statuses, *done))
 WATCH(Testsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses),
-      (count, requests, done, indices, statuses), report_many(failed, code, statuses, *done))
+      (count, requests, done, indices, statuses), report_many(seen, code, statuses, *done))

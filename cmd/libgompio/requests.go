@@ -6,8 +6,10 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -19,16 +21,34 @@ import (
 
 // requests is what a file knows of the host requests that it gave out.
 type requests struct {
-	started, settled atomic.Bool
-	running          sync.WaitGroup
-	// lost is the error of a request that the application freed without a wait. Close returns it.
-	lost atomic.Pointer[error]
+	started atomic.Bool
+	running sync.WaitGroup
 }
 
-// A failure stays with a host request until that is freed.
+// A failure is the error of a request. It lasts as long as the host's request.
 type failure struct {
 	file *file
 	err  error
+}
+
+// unreported holds the failures that no wait or test call has returned, oldest first.
+var unreported struct {
+	sync.Mutex
+	list []*failure
+}
+
+// takeUnreported removes the failures that match, and returns their errors.
+func takeUnreported(matches func(*failure) bool) (errs []error) {
+	unreported.Lock()
+	defer unreported.Unlock()
+	unreported.list = slices.DeleteFunc(unreported.list, func(f *failure) bool {
+		if !matches(f) {
+			return false
+		}
+		errs = append(errs, f.err)
+		return true
+	})
+	return errs
 }
 
 var warnIfPolled = sync.OnceFunc(func() {
@@ -54,7 +74,9 @@ func (f *file) start(call *C.access_call, m *method) error {
 	request, err := m.start(f.File, ctx, int64(call.offset), buffer)
 	if err != nil {
 		memoryType.release()
-		C.discard_transfer(transfer, call.request)
+		if transfer != nil {
+			C.discard_transfer(transfer, call.request)
+		}
 		return err
 	}
 	cmpi.BeginWork()
@@ -68,14 +90,18 @@ func (f *file) complete(request *mpiio.Request, transfer *C.transfer, memoryType
 	cmpi.Call(true, func() {
 		var status mpiio.Status
 		var code C.int
-		var failed C.uintptr_t
-		defer func() { C.finish_transfer(transfer, C.MPI_Count(status.Bytes), code, failed) }()
+		var handle C.uintptr_t
+		defer cmpi.EndWork()
+		defer func() { C.finish_transfer(transfer, C.MPI_Count(status.Bytes), code, handle) }()
 		defer contain(&code)
-		cmpi.EndWork()
 		memoryType.release()
 		status, _, err := request.Test()
 		if err != nil {
-			code, failed = codeOf(err), handleFor(&failure{f, err})
+			failed := &failure{f, err}
+			code, handle = codeOf(err), handleFor(failed)
+			unreported.Lock()
+			defer unreported.Unlock()
+			unreported.list = append(unreported.list, failed)
 		}
 	})
 }
@@ -83,35 +109,31 @@ func (f *file) complete(request *mpiio.Request, transfer *C.transfer, memoryType
 //export gompioPoll
 func gompioPoll() { cmpi.Poll() }
 
-//export gompioFailedRequestFreed
-func gompioFailedRequestFreed(handle C.uintptr_t, reported C.bool) {
-	failed := valueOf[failure](handle)
-	gompioForget(handle)
-	switch r := &failed.file.requests; {
-	case bool(reported):
-	case r.settled.Load():
-		diag.Warn("a failed request was freed without a wait", slog.Any("error", failed.err))
-	default:
-		r.lost.CompareAndSwap(nil, &failed.err)
-	}
+//export gompioFailureReported
+func gompioFailureReported(handle C.uintptr_t) {
+	reported := valueOf[failure](handle)
+	takeUnreported(func(f *failure) bool { return f == reported })
 }
 
-// settleRequests waits until the host knows that every request is complete, and returns a failure
-// that the application has no other way to hear of.
+// settleRequests waits until the host knows that every request is complete, and returns the first
+// failure that the application has not heard of.
 func (f *file) settleRequests() error {
-	r := &f.requests
-	if !r.started.Load() {
+	if !f.requests.started.Load() {
 		return nil
 	}
 	done := make(chan struct{})
 	go func() {
-		r.running.Wait()
+		f.requests.running.Wait()
 		close(done)
 	}()
 	err := (*group.Group)(f.comm.engine).Wait(context.Background(), done)
-	r.settled.Store(true)
-	if lost := r.lost.Load(); lost != nil {
-		return *lost
+	return cmp.Or(cmp.Or(takeUnreported(func(failed *failure) bool { return failed.file == f })...), err)
+}
+
+// settleOpenFiles keeps the process from ending in the middle of a transfer.
+func settleOpenFiles() {
+	cmpi.AwaitWork()
+	for _, err := range takeUnreported(func(*failure) bool { return true }) {
+		diag.Warn("a request failed, and the program neither waited for it nor closed its file", slog.Any("error", err))
 	}
-	return err
 }

@@ -106,4 +106,3 @@ MPI_Datatype held_type(MPI_Datatype holder) {
     PMPI_Type_commit(&type);
     return type;
 }
-

@@ -25,7 +25,9 @@ func rememberNamedTypes() {
 		t, ok := datatype.Named(C.GoString(entry.name))
 		if ok && !bool(C.is_null_type(entry.handle)) && hostSize(entry.handle) == t.Size() {
 			C.remember_named(entry.handle, handleFor(t))
-			hostTypes[t] = entry.handle
+			if _, listed := hostTypes[t]; !listed {
+				hostTypes[t] = entry.handle
+			}
 		}
 	}
 }
@@ -60,24 +62,20 @@ func (f *file) typeOf(handle C.MPI_Datatype) (*datatype.Type, error) {
 
 // A heldType keeps a host type usable after the application has freed its handle.
 type heldType struct {
-	decoded *datatype.Type
-	holder  C.MPI_Datatype
+	decoded        *datatype.Type
+	handle, holder C.MPI_Datatype
 }
 
 func hold(handle C.MPI_Datatype, decoded *datatype.Type) heldType {
-	return heldType{decoded, C.hold_type(handle)}
+	return heldType{decoded, handle, C.hold_type(handle)}
 }
 
+// replace compares both forms: a duplicate decodes to its original, and a host may reuse a handle.
 func (h *heldType) replace(handle C.MPI_Datatype, decoded *datatype.Type) {
-	if decoded != h.decoded {
+	if handle != h.handle || decoded != h.decoded {
 		h.release()
 		*h = hold(handle, decoded)
 	}
 }
 
-func (h *heldType) release() {
-	if h.decoded != nil {
-		C.free_if_derived(h.holder)
-		h.decoded = nil
-	}
-}
+func (h *heldType) release() { C.free_if_derived(h.holder) }

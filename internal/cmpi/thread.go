@@ -80,6 +80,16 @@ func BeginWork() {
 // EndWork may be called from any goroutine.
 func EndWork() { atomic.AddInt32(busy, -1) }
 
+// AwaitWork returns once every BeginWork has had its EndWork. Only the application's thread may
+// call it, and only in a program that has MPI_COMM_WORLD.
+func AwaitWork() {
+	for tries := 0; atomic.LoadInt32(busy) > 0; tries++ {
+		C.cmpi_poke(C.cmpi_world())
+		drain()
+		pause(tries, true)
+	}
+}
+
 // drain gives every queued task one step. Only the application's thread calls it.
 func drain() {
 	if atomic.LoadInt32(queued) == 0 || !queue.draining.CompareAndSwap(false, true) {

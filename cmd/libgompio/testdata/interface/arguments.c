@@ -11,6 +11,7 @@ static void bad_handle(MPI_File bad) {
     FAILS(MPI_File_get_size(bad, &offset), MPI_ERR_FILE);
     FAILS(MPI_File_read(bad, &byte, 1, MPI_BYTE, &st), MPI_ERR_FILE);
     FAILS(MPI_File_iwrite_all(bad, &byte, 1, MPI_BYTE, &request), MPI_ERR_FILE);
+    eq("request is null", request == MPI_REQUEST_NULL, 1);
     FAILS(MPI_File_read_all_end(bad, &byte, &st), MPI_ERR_FILE);
     FAILS(MPI_File_close(&bad), MPI_ERR_FILE);
 }
@@ -66,6 +67,14 @@ static void message_names_the_file(void) {
     }
 }
 
+static void long_message_keeps_its_cause(void) {
+    char name[1000] = "", text[MPI_MAX_ERROR_STRING];
+    for (int i = 0; i < 90; i++) strcat(name, "no-folder/");
+    MPI_Error_string(MPI_File_delete(strcat(name, "leaf"), MPI_INFO_NULL), text, &(int){0});
+    eq("message has the call, the name's end and the cause",
+       strstr(text, "delete") && strstr(text, "leaf") && strstr(text, "no such file"), 1);
+}
+
 void run(void) {
     MPI_Datatype uncommitted;
     MPI_Type_vector(2, 1, 2, MPI_INT, &uncommitted);
@@ -79,7 +88,7 @@ void run(void) {
     step = "closed"; bad_handle(closed);
     step = "local"; local_mistakes(uncommitted);
     step = "one rank"; one_ranks_mistakes(uncommitted);
-    step = "message"; message_names_the_file();
+    step = "message"; message_names_the_file(), long_message_keeps_its_cause();
     step = "still usable";
     eq("Fortran handle", MPI_File_f2c(MPI_File_c2f(fh)) == fh, 1);
     eq("Fortran null handle", MPI_File_f2c(MPI_File_c2f(MPI_FILE_NULL)) == MPI_FILE_NULL, 1);

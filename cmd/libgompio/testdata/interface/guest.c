@@ -61,11 +61,15 @@ static void start_children(void) {
     eq("a child's signals are not blocked", WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM, 1);
 }
 
+// Go's collector may take a while to finish on a busy machine. A library that polls never does.
 static void rest(void) {
-    usleep(100000);
-    clock_t before = clock();
-    usleep(500000);
-    eq("under 2% of a core while idle", clock() - before < CLOCKS_PER_SEC / 100, 1);
+    int quiet = 0;
+    for (int tries = 0; tries < 20 && !quiet; tries++) {
+        clock_t before = clock();
+        usleep(500000);
+        quiet = clock() - before < CLOCKS_PER_SEC / 100;
+    }
+    eq("under 2% of a core while idle", quiet, 1);
 }
 
 void run(void) {

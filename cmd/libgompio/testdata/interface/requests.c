@@ -82,8 +82,16 @@ void run(void) {
     step = "Isend"; send_while_writing();
     step = "mixed";
     for (int way = 0; way < 8; way++) mix_with_messages(way);
-    step = "freed request";
+    step = "cancelled request";
     MPI_Request request;
+    int cancelled = 1;
+    start_write(50, &request);
+    OK(MPI_Cancel(&request));
+    OK(MPI_Wait(&request, &st));
+    MPI_Test_cancelled(&st, &cancelled);
+    eq("cancelled", cancelled, 0);
+    eq("count", count(MPI_INT), N);
+    step = "freed request";
     start_write(100, &request);
     OK(MPI_Request_free(&request));
     close_file();

@@ -1,4 +1,5 @@
-// Under MPI_THREAD_MULTIPLE, threads use different files at once, with one shared datatype.
+// Under MPI_THREAD_MULTIPLE, threads use different files at once, with one shared datatype. Their
+// communicators, which each rank met in an order of its own, are left for MPI_Finalize.
 #define RANKS 2
 #define THREAD_LEVEL MPI_THREAD_MULTIPLE
 #include <pthread.h>
@@ -29,10 +30,22 @@ static void *work(void *argument) {
     return NULL;
 }
 
+// Rust gives an empty array an address like this. A thread's first call grows its Go stack, which
+// must not hold such a pointer.
+static void *write_nothing(void *unused) {
+    OK(MPI_File_write_all(fh, (void *) 4, 0, MPI_INT, &st));
+    eq("class", cls(MPI_File_write_all(fh, (void *) 4, 1, MPI_INT, &st)), MPI_ERR_BUFFER);
+    return NULL;
+}
+
 void run(void) {
     pthread_t threads[THREADS];
     dealt = resized(MPI_INT, 0, 4 * RANKS);
     for (long t = 0; t < THREADS; t++) MPI_Comm_dup(WORLD, &comms[t]);
     for (long t = 0; t < THREADS; t++) pthread_create(&threads[t], NULL, work, (void *) t);
-    for (long t = 0; t < THREADS; t++) pthread_join(threads[t], NULL), MPI_Comm_free(&comms[t]);
+    for (long t = 0; t < THREADS; t++) pthread_join(threads[t], NULL);
+    open_file(RW);
+    pthread_create(&threads[0], NULL, write_nothing, NULL);
+    pthread_join(threads[0], NULL);
+    close_file();
 }

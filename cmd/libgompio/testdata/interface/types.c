@@ -1,6 +1,9 @@
 // Every constructor is decoded to the bytes that the host's own MPI_Pack and MPI_Unpack give.
 #define RANKS 1
 #include "case.h"
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
 
 enum { ROOM = 1 << 20 };
 static unsigned char memory[ROOM], packed[ROOM], got[ROOM], want[ROOM];
@@ -102,6 +105,12 @@ static void special_types(void) {
 #if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
     MPI_Type_get_value_index(MPI_DOUBLE, MPI_INT, &t), as_memory(t);
 #endif
+#ifdef MPIX_C_FLOAT16
+    if (MPIX_C_FLOAT16 != MPI_DATATYPE_NULL) as_memory(MPIX_C_FLOAT16), as_memory(vector(2, 1, 2, MPIX_C_FLOAT16));
+#endif
+#ifdef MPIX_BFLOAT16
+    as_memory(MPIX_BFLOAT16);
+#endif
 #ifdef MPICH
     MPI_Datatype marked[] = {MPI_LB, MPI_INT, MPI_UB};
     MPI_Type_create_struct(3, (int[]){1, 1, 1}, (MPI_Aint[]){-4, 0, 12}, marked, &t), as_memory(done(t));
@@ -126,10 +135,25 @@ static void absolute_addresses(void) {
     eq("value", *(volatile int *) &second, 7);
 }
 
+// A duplicate has its original's layout, but only the duplicate may be freed.
+static void duplicate_in_view(void) {
+    char datarep[MPI_MAX_DATAREP_STRING];
+    MPI_Datatype copy, etype, filetype;
+    MPI_Type_dup(MPI_BYTE, &copy);
+    view(0, copy, copy);
+    OK(MPI_File_get_view(fh, &(MPI_Offset){0}, &etype, &filetype, datarep));
+    OK(MPI_Type_free(&etype));
+    OK(MPI_Type_free(&filetype));
+    view(0, MPI_BYTE, MPI_BYTE);
+    OK(MPI_File_get_view(fh, &(MPI_Offset){0}, &etype, &filetype, datarep));
+    eq("predefined again", etype == MPI_BYTE && filetype == MPI_BYTE, 1);
+}
+
 void run(void) {
     for (int i = 0; i < ROOM; i++) memory[i] = pick(256);
     open_file(RW);
     step = "special"; special_types();
+    step = "duplicate"; duplicate_in_view();
     step = "memory";
     for (int i = 0; i < 500; i++) as_memory(done(random_type(1 + i % 3)));
     step = "MPI_BOTTOM"; absolute_addresses();

@@ -13,6 +13,88 @@ static void full(int code) {
     eq("message has the file and the cause", strstr(text, "case.dat") && strstr(text, "no space left"), 1);
 }
 
+// finish completes one request by one of the ways that MPI offers, and returns its error.
+static int finish(int way, MPI_Request *r, MPI_Status *s) {
+    int code = MPI_SUCCESS, index;
+    for (int done = 0; !done && !code;) {
+        switch (way) {
+        case 0: return MPI_Wait(r, s);
+        case 1: return MPI_Waitany(1, r, &index, s);
+        case 2: code = MPI_Test(r, &done, s); break;
+        case 3: code = MPI_Testany(1, r, &index, &done, s); break;
+        case 4: code = MPI_Request_get_status(*r, &done, s); break;
+        case 5: return MPI_Waitall(1, r, s);
+        case 6: return MPI_Waitsome(1, r, &done, &index, s);
+        case 7: code = MPI_Testall(1, r, &done, s); break;
+        case 8: code = MPI_Testsome(1, r, &done, &index, s); break;
+        }
+    }
+    if (way == 4) MPI_Request_free(r);
+    return code;
+}
+
+static void every_way_reports(void) {
+    MPI_Request r;
+    open_file(RW);
+    for (int way = 0; way < 9; way++) {
+        OK(MPI_File_iwrite_at(fh, 0, data, N, MPI_INT, &r));
+        int code = finish(way, &r, &st);
+        if (way >= 5) eq("class", cls(code), MPI_ERR_IN_STATUS);
+        full(way >= 5 ? st.MPI_ERROR : code);
+        OK(MPI_File_iwrite_at(fh, 0, data, N, MPI_INT, &r));
+        code = finish(way, &r, way >= 5 ? MPI_STATUSES_IGNORE : MPI_STATUS_IGNORE);
+        eq("class with no status", cls(code), way >= 5 ? MPI_ERR_IN_STATUS : MPI_ERR_NO_SPACE);
+    }
+    close_file();
+}
+
+static void close_reports_the_rest(void) {
+    MPI_Request r[2];
+    int done;
+    step = "freed";
+    open_file(RW);
+    OK(MPI_File_iwrite_at(fh, 0, data, rank == 2 ? N : 0, MPI_INT, &r[0]));
+    OK(MPI_Request_free(&r[0]));
+    full(MPI_File_close(&fh));
+
+    step = "never waited for";
+    open_file(RW);
+    OK(MPI_File_iwrite_at(fh, 0, data, rank == 2 ? N : 0, MPI_INT, &r[0]));
+    full(MPI_File_close(&fh));
+    OK(MPI_Request_free(&r[0]));
+
+    step = "freed after a Testall that found another request incomplete";
+    open_file(RW);
+    OK(MPI_File_iwrite_at(fh, 0, data, N, MPI_INT, &r[0]));
+    MPI_Irecv(NULL, 0, MPI_INT, rank, 0, WORLD, &r[1]);
+    for (double start = MPI_Wtime(); MPI_Wtime() - start < 0.1;) OK(MPI_Testall(2, r, &done, (MPI_Status[2]){0}));
+    OK(MPI_Request_free(&r[0]));
+    MPI_Send(NULL, 0, MPI_INT, rank, 0, WORLD);
+    OK(MPI_Wait(&r[1], &st));
+    full(MPI_File_close(&fh));
+}
+
+static void give_up(MPI_File *file, int *code, ...) {
+    full(*code);
+    OK(MPI_File_close(file));
+}
+
+static void handler_closes_the_file(void) {
+    MPI_Errhandler handler;
+    MPI_Request r;
+    MPI_File_create_errhandler(give_up, &handler);
+    open_file(RW);
+    OK(MPI_File_set_errhandler(fh, handler));
+    OK(MPI_File_iwrite_at(fh, 0, data, N, MPI_INT, &r));
+    OK(MPI_Request_free(&r));
+    full(MPI_File_close(&fh));
+    open_file(RW);
+    OK(MPI_File_set_errhandler(fh, handler));
+    OK(MPI_File_iwrite_at(fh, 0, data, N, MPI_INT, &r));
+    full(MPI_Wait(&r, &st));
+    MPI_Errhandler_free(&handler);
+}
+
 void run(void) {
     MPI_Request r[2];
     MPI_Status s[2];
@@ -38,17 +120,18 @@ void run(void) {
     eq("the barrier's status", s[0].MPI_ERROR, MPI_SUCCESS);
     full(s[1].MPI_ERROR);
 
-    step = "a freed request's error comes from close";
-    OK(MPI_File_iwrite_at(fh, 0, data, rank == 2 ? N : 0, MPI_INT, &r[0]));
-    OK(MPI_Request_free(&r[0]));
-    full(MPI_File_close(&fh));
-    open_file(RW);
-    view(4 * rank, MPI_INT, resized(MPI_INT, 0, 4 * RANKS));
-    full(MPI_File_write_at_all(fh, 0, data, N, MPI_INT, &st));
-
     step = "afterwards";
     OK(MPI_File_set_size(fh, 0));
     OK(MPI_File_write_at_all(fh, 0, &rank, 1, MPI_INT, &st));
     close_file();
     file_ints((int[]){0, 1, 2}, 3);
+
+    step = "every way"; every_way_reports();
+    close_reports_the_rest();
+    step = "handler"; handler_closes_the_file();
+
+    // The test looks for the warning of MPI_Finalize.
+    open_file(RW);
+    OK(MPI_File_iwrite_at(fh, 0, data, N, MPI_INT, &r[0]));
+    OK(MPI_Request_free(&r[0]));
 }
