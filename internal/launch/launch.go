@@ -189,6 +189,9 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, st
 				s.say("rank %d %s", e.rank, how)
 			case s.crashed(e.state):
 				s.say("rank %d %s", e.rank, how)
+				if e.rank == s.server.FirstGone() { // Its end was heard of before it could be waited for.
+					status = code
+				}
 			}
 		case received := <-signals:
 			s.forward(received.(syscall.Signal), interrupted)

@@ -99,6 +99,16 @@ func TestTheFirstFailureDecidesAndNothingIsLeft(t *testing.T) {
 	assert.NoError(t, r.err)
 }
 
+// A killed rank's socket closes before it can be waited for, so those that hear of it may end first.
+func TestAKilledRankDecidesAlthoughItIsReapedLast(t *testing.T) {
+	job := shell(2, `if [ $PMI_RANK = 0 ]; then echo cmd=barrier_in >&3; read reply <&3; exit 1; fi
+		trap 'kill -ALRM $$' TERM; exec 3>&-; sleep 60 & wait`)
+	job.Grace = time.Millisecond
+	status, err := launch.Run(t.Context(), job)
+	require.NoError(t, err)
+	assert.Equal(t, 128+int(syscall.SIGALRM), status)
+}
+
 func TestSignalsReachEveryRank(t *testing.T) {
 	r := start(t.Context(), t, shell(3, `trap 'echo checkpoint; exit 0' USR1; sleep 60 & echo up; wait`))
 	require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGUSR1))

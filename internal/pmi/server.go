@@ -131,6 +131,13 @@ func (s *Server) Absent() (ranks []int) {
 	return ranks
 }
 
+// FirstGone returns the first rank that hung up, or -1.
+func (s *Server) FirstGone() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.gone
+}
+
 func (s *Server) hangUp(rank int) {
 	s.mu.Lock()
 	if s.gone < 0 {
