@@ -14,6 +14,9 @@ import (
 	"github.com/gompio/gompio/internal/diag"
 )
 
+// redialTime is how long a rank waits for a connection that its peer has announced.
+const redialTime = 200 * time.Millisecond
+
 func (l *Link) acceptAll() {
 	for l.opening.Err() == nil {
 		conn, err := l.listener.AcceptTCP()
@@ -61,9 +64,16 @@ func (p *peer) dial() {
 	ctx, cancel := context.WithTimeout(p.link.opening, p.link.timeout)
 	defer cancel()
 	err := p.tryDial(ctx)
-	for err == nil && p.connection() == nil { // crossed: its connection is on the way
-		time.Sleep(time.Millisecond)
-		err = ctx.Err()
+	for err == nil && p.connection() == nil {
+		// Crossed: its connection is on the way. Only another dial would show that it has died since.
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-time.After(redialTime):
+			if p.connection() == nil {
+				err = p.tryDial(ctx)
+			}
+		}
 	}
 	if err == nil {
 		return

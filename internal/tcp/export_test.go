@@ -19,6 +19,14 @@ func (l *Link) Connected() (ranks []int) {
 	return ranks
 }
 
+// PretendToDial has the link answer a rank as if its own connection to it were on the way.
+func (l *Link) PretendToDial(rank int) {
+	p := l.peer(rank, false)
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	p.dialled = true
+}
+
 // WriteRaw puts bytes that are no frame on the connection to a rank.
 func (l *Link) WriteRaw(ctx context.Context, rank int, data []byte) error {
 	p := l.peer(rank, true)

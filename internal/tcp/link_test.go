@@ -90,6 +90,23 @@ func TestRanksThatDialEachOtherShareOneConnection(t *testing.T) {
 	}
 }
 
+func TestARankThatEndsWhileBothDialIsNotWaitedFor(t *testing.T) {
+	var b bed
+	dialling := make(chan struct{})
+	require.NoError(t, b.run(t, 2, func(ctx context.Context, c *comm.Comm) error {
+		if c.Rank() == 0 {
+			b.links[0].PretendToDial(1)
+			close(dialling)
+			time.Sleep(50 * time.Millisecond) // Rank 1 dials, and is told to wait.
+			return nil
+		}
+		<-dialling
+		_, err := c.Recv(ctx, 0, 0, nil)
+		assert.ErrorIs(t, err, backend.ErrDied)
+		return nil
+	}))
+}
+
 func TestStraysAreDroppedAndHarmNothing(t *testing.T) {
 	var b bed
 	var strayed sync.WaitGroup
