@@ -76,7 +76,15 @@ func TestFullDisk(t *testing.T) {
 }
 
 func TestFinalizeCompletesTransfers(t *testing.T) {
-	eachHost(t, func(t *testing.T, h host) { h.pass(t, "testdata/special/unclosed.c", h.layouts()...) })
+	eachHost(t, func(t *testing.T, h host) {
+		const source = "testdata/special/unclosed.c"
+		program := h.compile(t, source)
+		for _, layout := range h.layouts() {
+			output := h.run(t, ranksOf(t, source), layout, h.preload(t), program, t.TempDir())
+			requireOK(t, output)
+			assert.NotContains(t, output, "not returned to mpool", "UCX found a window that nobody freed")
+		}
+	})
 }
 
 // MPICH alone has few enough communicators to use up.

@@ -41,6 +41,7 @@ var setUp = sync.OnceFunc(func() {
 	rememberNamedTypes()
 	cmpi.AtFinalize(settleOpenFiles)
 	cmpi.AtFinalize(releaseCommunicators)
+	cmpi.CloseCountersLast()
 })
 
 // refreshSettings catches up with what the program has set since Go copied the environment, at load.

@@ -15,6 +15,7 @@ extern int32_t cmpi_queued, cmpi_busy;
 bool cmpi_has_hook(void);
 void cmpi_arm_hook(void);
 int cmpi_watch_finalize(void);
+void cmpi_watch_last(void);
 void cmpi_poke(MPI_Comm comm);
 
 // messages.c

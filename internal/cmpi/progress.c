@@ -63,17 +63,26 @@ void cmpi_arm_hook(void) {}
 
 #endif
 
-static int on_finalize(MPI_Comm comm, int key, void *value, void *state) {
-    (void) comm, (void) key, (void) value, (void) state;
-    gompioFinalizing();
+static int on_finalize(MPI_Comm comm, int key, void *value, void *function) {
+    (void) comm, (void) key, (void) value;
+    ((void (*)(void)) function)();
     return MPI_SUCCESS;
 }
 
-// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
-int cmpi_watch_finalize(void) {
-    int key, code = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL);
-    if (code == MPI_SUCCESS) code = PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+static int watch(MPI_Comm comm, void (*function)(void)) {
+    int key, code = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, (void *) function);
+    if (code == MPI_SUCCESS) code = PMPI_Comm_set_attr(comm, key, NULL);
     return code ? code : PMPI_Comm_free_keyval(&key);
+}
+
+// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
+int cmpi_watch_finalize(void) { return watch(MPI_COMM_SELF, gompioFinalizing); }
+
+// MPICH goes on to those of MPI_COMM_WORLD while it still works. Open MPI frees windows by itself.
+void cmpi_watch_last(void) {
+#ifdef MPICH
+    watch(MPI_COMM_WORLD, gompioFinalizingLast);
+#endif
 }
 
 // cmpi_poke turns the host's progress engine once, by looking for a message that nobody sends.

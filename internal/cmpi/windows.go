@@ -6,18 +6,13 @@ package cmpi
 import "C"
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"log/slog"
 	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/internal/backend"
-	"github.com/gompio/gompio/internal/diag"
-	"github.com/gompio/gompio/internal/group"
 )
 
 type window struct {
@@ -59,53 +54,4 @@ func (c *communicator) Share(ctx context.Context, size int) (backend.Memory, err
 		clear(bytes)
 	}
 	return sharedMemory{window{w.window, c.job}, bytes[:size]}, c.Allreduce(ctx, make([]int64, 1), 0)
-}
-
-type counter struct{ window }
-
-// NewCounter has no counter to give on a network for which the host has no one-sided calls.
-func (c *communicator) NewCounter(ctx context.Context) (backend.Counter, error) {
-	var w C.cmpi_window
-	refusal := call(ctx, func() error {
-		w = C.cmpi_new_counter(c.handle)
-		return check("MPI_Win_allocate", w.code)
-	})
-	const granted, refused = 0, 1
-	var ranks [2]int64
-	if refusal == nil {
-		ranks[granted] = 1
-	} else {
-		ranks[refused] = 1
-	}
-	switch err := c.Allreduce(ctx, ranks[:], len(ranks)); {
-	case err != nil:
-		return nil, err
-	case ranks[refused] == 0:
-		return counter{window{w.window, c.job}}, nil
-	case ranks[granted] > 0:
-		return nil, cmp.Or(refusal, errors.New("MPI_Win_allocate failed on another rank"))
-	}
-	if c.rank == 0 {
-		diag.Explain("the host has no window for a shared counter", slog.Any("reason", refusal))
-	}
-	return nil, group.ErrNoCounter
-}
-
-func (c counter) Add(ctx context.Context, delta int64) (old int64, err error) {
-	o := newOperation()
-	defer o.release()
-	err = o.run(ctx, "MPI_Rget_accumulate", func() {
-		o.started(C.cmpi_add(c.handle, o.word(&delta), o.word(&old), o.next()))
-	})
-	return old, err
-}
-
-func (c counter) Close() error {
-	if finalized() || c.job.failed.Load() {
-		return nil
-	}
-	if err := check("MPI_Win_unlock_all", C.PMPI_Win_unlock_all(c.handle)); err != nil {
-		return err
-	}
-	return c.free()
 }
