@@ -30,10 +30,11 @@ func refresh(file string) directory {
 	return parent
 }
 
-// mayHaveCreated reports whether a file is so young that creating it left no mark on d.
+// mayHaveCreated reports whether a file is so young that creating it may have left no mark on d.
+// Its own stamp can be a tick later, since an exclusive creation sets the mode in a second step.
 func (d directory) mayHaveCreated(descriptor *posix.File) bool {
 	var stat unix.Stat_t
-	return unix.Fstat(descriptor.Fd(), &stat) == nil && stat.Size == 0 && stat.Ctim == d.changed
+	return unix.Fstat(descriptor.Fd(), &stat) == nil && stat.Size == 0 && stat.Ctim.Nano() >= d.changed.Nano()
 }
 
 // announceChange makes sure that other clients can notice a change made since refresh. Two

@@ -3,9 +3,12 @@ package nfs
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/driver/drivertest"
@@ -20,6 +23,18 @@ func ExampleNew() {
 
 func TestContractOnALocalDisk(t *testing.T) {
 	assert.NoError(t, drivertest.Test(drivertest.Target{Driver: New(), Directory: t.TempDir()}))
+}
+
+func TestYoungEmptyFileMayBeNew(t *testing.T) {
+	var f posix.File
+	require.NoError(t, f.Open(filepath.Join(t.TempDir(), "data"), posix.Access{Write: true, Create: true, Perm: 0o600}, 0))
+	defer f.Close()
+	var stat unix.Stat_t
+	require.NoError(t, unix.Fstat(f.Fd(), &stat))
+	for after, want := range map[int64]bool{-1: true, 0: true, 1: false} {
+		parent := directory{changed: unix.NsecToTimespec(stat.Ctim.Nano() + after)}
+		assert.Equal(t, want, parent.mayHaveCreated(&f), "the directory changed %d ns after the file", after)
+	}
 }
 
 func TestLocalLocksAreRecognised(t *testing.T) {
