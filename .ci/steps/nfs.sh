@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The NFS driver on real NFS v3 and v4.2 in virtual machines, and the Lustre layout decoder under fuzzing.
 . .ci/lib.sh
-need_apt qemu-system-x86 cpio kmod
+need_apt qemu-system-x86 cpio kmod libgssapi-krb5-2
 [ -n "$(apt-cache pkgnames linux-image-cloud-amd64)" ] || apt-get -qq update
 
 work=$(mktemp -d)
@@ -10,11 +10,12 @@ CGO_ENABLED=0 go test -c -tags nfsbed -o "$work/nfs.test" ./fs/nfs
 go vet -tags lustre_site ./fs/lustre
 
 # An emulated machine keeps one core busy, so two share the work.
-export NFSBED_TIMEOUT=600
-scripts/nfsbed "$work/nfs.test" -test.v -test.run 'TestConformance/v4' >"$work/v4.log" 2>&1 &
+export NFSBED_TIMEOUT=${NFSBED_TIMEOUT:-900}
+half='TestConformance/v4|TestUFSFailsConformance'
+scripts/nfsbed "$work/nfs.test" -test.v -test.run "$half" >"$work/v4.log" 2>&1 &
 v4=$!
 status=0
-scripts/nfsbed "$work/nfs.test" -test.v -test.skip 'TestConformance/v4' || status=$?
+scripts/nfsbed "$work/nfs.test" -test.v -test.skip "$half" || status=$?
 wait $v4 || status=$?
 cat "$work/v4.log"
 [ $status = 0 ] || exit $status
