@@ -162,6 +162,22 @@ func (p *lanePool) acquire(ctx context.Context, parent *assembly, b *ballot) (*l
 	return l, nil
 }
 
+// revokeIdleIfLost releases the ranks that got through an open's vote, which failed on this one,
+// and now wait on a kept lane.
+func (p *lanePool) revokeIdleIfLost(parent *group.Group) {
+	cause := parent.Err()
+	if cause == nil {
+		return
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, l := range p.lanes {
+		if !l.busy {
+			l.group.Revoke(cause)
+		}
+	}
+}
+
 // Close frees the idle lanes. Those of open files go when the files close.
 func (p *lanePool) Close() error {
 	p.mutex.Lock()

@@ -70,6 +70,8 @@ func Open(ctx context.Context, c *comm.Comm, name string, mode Mode, options ...
 	f.group, f.name, f.waiting = g, name, &f.counters.Waiting
 	f.current.view = byteView
 
+	defer f.pool.revokeIdleIfLost(g)
+
 	hints, warnings, invalid := openingHints(o.info)
 	b := newBallot(callOpen, f.rank)
 	if invalid = cmp.Or(veto.From(ctx), mode.check(), invalid); invalid == nil {
