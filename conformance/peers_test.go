@@ -20,6 +20,8 @@ import (
 	"github.com/gompio/gompio/internal/oracle/generate"
 	"github.com/gompio/gompio/internal/oracle/judge"
 	"github.com/gompio/gompio/internal/oracle/model"
+	"github.com/gompio/gompio/internal/oracle/scenario"
+	"github.com/gompio/gompio/internal/oracle/suite"
 	"github.com/gompio/gompio/internal/oracle/trace"
 )
 
@@ -105,6 +107,20 @@ func running(t *testing.T, dir string) (programs []string) {
 	return programs
 }
 
+// aroundGetSize gives scenarios with no sync, which on a busy disk could outlast a short timeout.
+func aroundGetSize(t *testing.T) (cases []*judge.Case) {
+	for _, text := range []string{
+		"scenario before\nranks 2\nopen rdwr create append",
+		"scenario get_size\nranks 2\nopen rdwr create\nget_size",
+		"scenario after\nranks 2\nopen rdwr create",
+	} {
+		c, err := suite.Read("f", scenario.Header+"\n"+text)
+		require.NoError(t, err)
+		cases = append(cases, c)
+	}
+	return cases
+}
+
 // assertNothingLeft allows killed ranks time to die, but less than their own alarm would take.
 func assertNothingLeft(t *testing.T, dir string) {
 	assert.Eventually(t, func() bool { return len(running(t, dir)) == 0 }, 20*time.Second, 50*time.Millisecond)
@@ -114,24 +130,29 @@ func assertNothingLeft(t *testing.T, dir string) {
 }
 
 func TestPeerHangOrCrashFailsOneScenario(t *testing.T) {
+	t.Parallel()
 	for bug, outcome := range map[string]string{"get_size_hangs": "hang", "get_size_crashes": "crash"} {
 		options := withBug(t, bug)
-		options.Timeout = 4 * time.Second
-		cases := builtIn(t, "core/append_pointers", "core/size_and_preallocate_sizes", "core/error_classes")
-		_, results := verdicts(t, options, cases)
-		assert.Equal(t, judge.Pass, results["core/append_pointers"].Status)
-		assert.Equal(t, judge.Pass, results["core/error_classes"].Status)
-		failures := results["core/size_and_preallocate_sizes"].Failures
+		options.Timeout = 3 * time.Second
+		_, results := verdicts(t, options, aroundGetSize(t))
+		assert.Equal(t, judge.Pass, results["before"].Status)
+		assert.Equal(t, judge.Pass, results["after"].Status)
+		failures := results["get_size"].Failures
 		require.Len(t, failures, 1)
 		assert.Equal(t, []string{"get_size", outcome}, []string{failures[0].Call, failures[0].Got})
 		assertNothingLeft(t, options.Dir)
 	}
 }
 
-func TestPeerCrashThatDoesNotRecurIsMentioned(t *testing.T) {
-	_, results := verdicts(t, withBug(t, "append_damages_get_size"), builtIn(t, "core/append_pointers", "core/size_and_preallocate_sizes"))
-	assert.Equal(t, "PASS core/append_pointers", results["core/append_pointers"].String())
-	assert.Regexp(t, `^PASS \S+ \(on a second try`, results["core/size_and_preallocate_sizes"].String())
+func TestPeerDamageByAnEarlierScenarioIsMentionedButNotBlamed(t *testing.T) {
+	t.Parallel()
+	for _, bug := range []string{"get_size_crashes_after_append", "get_size_hangs_after_append"} {
+		options := withBug(t, bug)
+		options.Timeout = 3 * time.Second
+		_, results := verdicts(t, options, aroundGetSize(t))
+		assert.Equal(t, "PASS before", results["before"].String())
+		assert.Regexp(t, `^PASS \S+ \(on a second try`, results["get_size"].String())
+	}
 }
 
 func TestPeerInterruptLeavesNothingBehind(t *testing.T) {
@@ -139,7 +160,7 @@ func TestPeerInterruptLeavesNothingBehind(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	err := oracle.With(ctx, options, func(ctx context.Context, system *oracle.System) error {
-		return system.Run(ctx, builtIn(t, "core/append_pointers", "core/size_and_preallocate_sizes"), func(*judge.Case, *trace.Trace) bool {
+		return system.Run(ctx, aroundGetSize(t), func(*judge.Case, *trace.Trace) bool {
 			assert.NotEmpty(t, running(t, options.Dir))
 			interrupt()
 			return true

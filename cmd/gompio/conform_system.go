@@ -35,7 +35,7 @@ func (s *conformSystem) addFlags(command *cobra.Command) {
 	flags.StringVar(&s.driver, "driver", "", "force gompio's file-system `driver`, such as ufs, nfs or lustre")
 	flags.StringArrayVar(&s.hints, "hint", nil, "pass this `key=value` to every open")
 	flags.Uint64Var(&s.options.HintSeed, "random-hints", 0, "give each scenario tuning hints drawn from this nonzero `seed`")
-	flags.DurationVar(&s.options.Timeout, "timeout", 0, "call it a hang after this long without progress (default: 1m for gompio; 20s for an MPI library, and less once it keeps hanging)")
+	flags.DurationVar(&s.options.Timeout, "timeout", 0, "call it a hang after this long without progress (default: 1m for gompio; 20s for an MPI library, and less for a kind of call that keeps hanging)")
 	command.MarkFlagsRequiredTogether("mpicc", "launch")
 	command.MarkFlagsMutuallyExclusive("mpicc", "provider")
 }

@@ -62,7 +62,7 @@ int MPI_Type_create_subarray(int n, const int *sizes, const int *subsizes, const
 }
 
 int MPI_File_get_size(MPI_File file, MPI_Offset *size) {
-    if (planted("get_size_crashes") || (planted("append_damages_get_size") && appended)) abort();
-    while (planted("get_size_hangs")) continue;
+    if (planted("get_size_crashes") || (planted("get_size_crashes_after_append") && appended)) abort();
+    while (planted("get_size_hangs") || (planted("get_size_hangs_after_append") && appended)) continue;
     return PMPI_File_get_size(file, size);
 }

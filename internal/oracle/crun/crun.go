@@ -31,7 +31,7 @@ type Config struct {
 	Compile, Launch string
 	// Dir must be reachable by all ranks, and allow programs to run.
 	Dir string
-	// Timeout is how long a job may make no progress. Zero leaves it to Runner.patience.
+	// Timeout is how long a job may make no progress. Zero chooses; see patience.
 	Timeout time.Duration
 	Hints   func(scenario string) map[string]string
 }
@@ -41,23 +41,13 @@ type Runner struct {
 	Config
 	compile, launch []string
 	scratch         string
-	launches, hangs int
-	longestPause    time.Duration // after which a job did go on
-}
-
-// patience is how long a job may make no progress. A library that hangs tends to do so in dozens
-// of scenarios, so once it has, the wait shrinks to a wide margin over its slowest call.
-func (r *Runner) patience() time.Duration {
-	const longest, shortest, margin, benefitOfDoubt = 20 * time.Second, 2 * time.Second, 10, 2
-	if r.Timeout == 0 && r.hangs >= benefitOfDoubt {
-		return min(longest, max(shortest, margin*r.longestPause))
-	}
-	return cmp.Or(r.Timeout, longest)
+	cases           []*judge.Case // that the program was built for
+	patience        patience
 }
 
 // New checks the commands and makes the scratch directory.
 func New(config Config) (_ *Runner, err error) {
-	r := &Runner{Config: config}
+	r := &Runner{Config: config, patience: patience{fixed: config.Timeout, hangs: map[string]int{}}}
 	if r.compile, err = command("compiler", config.Compile); err != nil {
 		return nil, err
 	}
@@ -97,6 +87,7 @@ func (r *Runner) Close() error { return os.RemoveAll(r.scratch) }
 func (r *Runner) program() string { return filepath.Join(r.scratch, "runner") }
 
 func (r *Runner) build(ctx context.Context, cases []*judge.Case) error {
+	r.cases = cases
 	source := r.program() + ".c"
 	if err := os.WriteFile(source, []byte(cgen.Runner(cases, r.Hints)), 0o644); err != nil {
 		return err
@@ -177,9 +168,9 @@ func (r *Runner) Run(ctx context.Context, cases []*judge.Case, each func(*judge.
 }
 
 func (r *Runner) runAll(ctx context.Context, ranks int, queue []int, deliver func(int, *trace.Trace)) error {
-	crashed := map[int]bool{}
+	retried := map[int]bool{}
 	annotate := func(index int, run *trace.Trace) {
-		run.Retried = crashed[index]
+		run.Retried = retried[index]
 		deliver(index, run)
 	}
 	for len(queue) > 0 && ctx.Err() == nil {
@@ -189,11 +180,14 @@ func (r *Runner) runAll(ctx context.Context, ranks int, queue []int, deliver fun
 		}
 		switch queue = queue[j.finished:]; {
 		case len(queue) == 0:
-		case j.finished == 0 || j.ending == trace.Hang:
+		case j.finished == 0 || j.ending == trace.Hang && r.patience.keepsHanging(j.current()):
+			if j.ending == trace.Hang {
+				r.patience.hung(j.current())
+			}
 			deliver(queue[0], j.unfinished())
 			queue = queue[1:]
-		default: // The damage may be an earlier scenario's, so the crash has to recur in a new job.
-			crashed[queue[0]] = true
+		default: // The damage may be an earlier scenario's, so the crash or hang has to recur in a new job.
+			retried[queue[0]] = true
 		}
 	}
 	return context.Cause(ctx)

@@ -3,16 +3,19 @@ package crun
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/gompio/gompio/internal/oracle/scenario"
 	"github.com/gompio/gompio/internal/oracle/trace"
 )
 
@@ -52,8 +55,9 @@ type follower struct {
 }
 
 func (r *Runner) runJob(ctx context.Context, ranks int, queue []int, deliver func(int, *trace.Trace)) (*job, error) {
-	r.launches++
-	j := &job{Runner: r, prefix: fmt.Sprintf("%s/job%d", r.scratch, r.launches), queue: queue, deliver: deliver,
+	// Open MPI names a semaphore after a file's base name, and a killed job can leave it locked.
+	prefix := filepath.Join(r.scratch, rand.Text()[:10])
+	j := &job{Runner: r, prefix: prefix, queue: queue, deliver: deliver,
 		ranks: make([]follower, ranks), runs: map[int]*trace.Trace{}, hints: map[string]string{}}
 	launcher, err := j.start()
 	if err != nil {
@@ -67,8 +71,7 @@ func (r *Runner) runJob(ctx context.Context, ranks int, queue []int, deliver fun
 	err = j.watch(ctx, exited)
 	j.stop(launcher.Process.Pid, exited)
 	if j.ending == trace.Hang {
-		j.explanation = fmt.Sprintf("no progress for %v", r.patience())
-		r.hangs++
+		j.explanation = fmt.Sprintf("no progress for %v", r.patience.with(j.current()))
 	} else {
 		j.explanation = fmt.Sprintf("the launcher ended with %v%s", launcher.ProcessState, j.output())
 	}
@@ -97,8 +100,8 @@ func (j *job) start() (*exec.Cmd, error) {
 	for _, word := range j.launch {
 		words = append(words, strings.ReplaceAll(word, RanksWord, ranks))
 	}
-	patience := strconv.Itoa(int(2*j.patience().Seconds()) + 30)
-	launcher := exec.Command(words[0], append(words[1:], j.program(), j.prefix, ranks, patience)...)
+	alarm := strconv.Itoa(int(2*j.patience.longest().Seconds()) + 30)
+	launcher := exec.Command(words[0], append(words[1:], j.program(), j.prefix, ranks, alarm)...)
 	launcher.Env = append(slices.Clone(yielding), os.Environ()...)
 	launcher.Stdout, launcher.Stderr = log, log
 	launcher.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -130,14 +133,26 @@ func (j *job) watch(ctx context.Context, exited <-chan struct{}) error {
 			return err
 		}
 		if progressed && running {
-			j.longestPause = max(j.longestPause, idle)
+			j.patience.longestPause = max(j.patience.longestPause, idle)
 		}
 		if progressed {
 			idle = 0
 		}
-		if j.ending == trace.Finished && (running && idle > j.patience() || idle > startTime) {
+		if j.ending == trace.Finished && (running && idle > j.patience.with(j.current()) || idle > startTime) {
 			j.ending = trace.Hang
 		}
+	}
+	return nil
+}
+
+// current is the earliest call that has not returned, or nil outside the scenarios.
+func (j *job) current() *scenario.Op {
+	if j.finished == len(j.queue) || j.queue[j.finished] == probe {
+		return nil
+	}
+	c := j.cases[j.queue[j.finished]]
+	if key, stuck := c.StuckAt(j.run(j.finished)); stuck {
+		return c.Steps[key.Step].Ops[key.Rank]
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ type Result struct {
 	Rule string `json:"rule,omitempty"`
 	// Detail says why the scenario was skipped, or how it hung or crashed.
 	Detail string `json:"detail,omitempty"`
-	// Retried says that a job crashed in this scenario after running others, and it was run again.
+	// Retried says that a job crashed or hung in this scenario after running others, and it was run again.
 	Retried bool `json:"retried,omitempty"`
 	// Failures break the standard. Differences are from ROMIO, in what the standard leaves open.
 	Failures    []Finding `json:"failures,omitempty"`
@@ -86,7 +86,7 @@ func (c *Case) Judge(run *trace.Trace, binding model.Level) Result {
 			}
 		}
 	}
-	if key, stuck := c.stuckAt(run); stuck {
+	if key, stuck := c.StuckAt(run); stuck {
 		f := c.finding(key, "outcome")
 		f.Got, f.Want, f.Rule = string(cmp.Or(run.Ending, trace.Crash)), "a return", "a legal call returns"
 		if key.Step < c.Prediction.Erroneous || binding > model.Required {
@@ -101,8 +101,8 @@ func (c *Case) Judge(run *trace.Trace, binding model.Level) Result {
 	return r
 }
 
-// stuckAt finds the earliest call that did not return, or the last call if the run broke after it.
-func (c *Case) stuckAt(run *trace.Trace) (key trace.Key, stuck bool) {
+// StuckAt finds the earliest call that did not return, or the last call if the run broke after it.
+func (c *Case) StuckAt(run *trace.Trace) (key trace.Key, stuck bool) {
 	for i, step := range c.Steps {
 		for rank, op := range step.Ops {
 			if op == nil {

@@ -58,7 +58,7 @@ type Trace struct {
 	Results map[Key]Result
 	Ending  Ending
 	Detail  string // why it ended so; not part of the text form
-	Retried bool   // an earlier run crashed; nor is this
+	Retried bool   // an earlier run crashed or hung; nor is this
 }
 
 // New gives an empty trace.
