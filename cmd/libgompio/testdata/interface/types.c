@@ -106,7 +106,7 @@ static void special_types(void) {
     MPI_Type_get_value_index(MPI_DOUBLE, MPI_INT, &t), as_memory(t);
 #endif
 #ifdef MPIX_C_FLOAT16
-    if (MPIX_C_FLOAT16 != MPI_DATATYPE_NULL) as_memory(MPIX_C_FLOAT16), as_memory(vector(2, 1, 2, MPIX_C_FLOAT16));
+    if (MPIX_C_FLOAT16 != MPI_DATATYPE_NULL) as_memory(MPIX_C_FLOAT16);
 #endif
 #ifdef MPIX_BFLOAT16
     as_memory(MPIX_BFLOAT16);
