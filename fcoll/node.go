@@ -21,6 +21,7 @@ type node struct {
 	region *group.Region // nil for private windows
 	nodes  []int         // nil for private windows
 	self   int
+	window int64
 
 	ranks, aggregators uint32
 	stages             *[depth]stageGates
@@ -55,8 +56,10 @@ type slotHeader struct {
 	_    [16]byte
 }
 
+const headerSize = int64(unsafe.Sizeof(slotHeader{}))
+
 func (n *node) build(ctx context.Context, g *group.Group, aggregators []int, window int64, private bool) error {
-	*n = node{self: g.Rank(), slots: make([][depth]slot, len(aggregators))}
+	*n = node{self: g.Rank(), window: window}
 	if !private {
 		n.nodes = g.Nodes()
 	}
@@ -70,37 +73,49 @@ func (n *node) build(ctx context.Context, g *group.Group, aggregators []int, win
 			n.aggregators++
 		}
 	}
-	// The bitmap follows the header, so that a small access touches few cache lines.
-	headerSize, words := int64(unsafe.Sizeof(slotHeader{})), (window+63)/64
-	dataAt := wholePages(headerSize + 8*words)
-	slotSize := dataAt + wholePages(window)
-	memory, err := n.allocate(ctx, g, pageSize+int64(n.aggregators)*depth*slotSize)
-	if err != nil {
-		return err
+	if private {
+		return nil
 	}
-	n.stages = (*[depth]stageGates)(unsafe.Pointer(&memory[0]))
+	var err error
+	n.region, err = g.Share(ctx, int(n.memorySize()))
+	return err
+}
+
+// slotLayout returns the words of a slot's bitmap, where its data starts, and its size.
+// The bitmap follows the header, so that a small access touches few cache lines.
+func (n *node) slotLayout() (words, dataAt, size int64) {
+	words = (n.window + 63) / 64
+	dataAt = wholePages(headerSize + 8*words)
+	return words, dataAt, dataAt + wholePages(n.window)
+}
+
+func (n *node) memorySize() int64 {
+	_, _, slotSize := n.slotLayout()
+	return pageSize + int64(n.aggregators)*depth*slotSize
+}
+
+// layOut finds the gates and slots in the memory. It waits for the first exchange, since many
+// files have none, and windows on Go's heap have to be cleared.
+func (n *node) layOut(aggregators []int) {
+	var memory []byte
+	if n.region != nil {
+		memory = n.region.Bytes()
+	} else {
+		memory = make([]byte, n.memorySize())
+	}
+	words, dataAt, slotSize := n.slotLayout()
+	n.stages, n.slots = (*[depth]stageGates)(unsafe.Pointer(&memory[0])), make([][depth]slot, len(aggregators))
 	memory = memory[pageSize:]
 	for i, rank := range aggregators {
 		for j := 0; j < depth && n.has(rank); j++ {
 			n.slots[i][j] = slot{
 				slotHeader: (*slotHeader)(unsafe.Pointer(&memory[0])),
 				covered:    unsafe.Slice((*uint64)(unsafe.Pointer(&memory[headerSize])), words),
-				data:       memory[dataAt : dataAt+window],
+				data:       memory[dataAt : dataAt+n.window],
 			}
 			memory = memory[slotSize:]
 		}
 	}
-	return nil
-}
-
-func (n *node) allocate(ctx context.Context, g *group.Group, size int64) (memory []byte, err error) {
-	if n.nodes == nil {
-		return make([]byte, size), nil
-	}
-	if n.region, err = g.Share(ctx, int(size)); err != nil {
-		return nil, err
-	}
-	return n.region.Bytes(), nil
 }
 
 func (n *node) release() error {

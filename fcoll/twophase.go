@@ -59,6 +59,9 @@ type step struct {
 // Run moves t through the aggregators. Every rank calls it with the same summary.
 // An error means that the group has failed.
 func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
+	if e.node.stages == nil {
+		e.node.layOut(e.aggregators)
+	}
 	c := &e.call
 	c.engine, c.file, c.counters, c.transfer = e, file, counters, *t
 	c.readTo, c.stored = never, Result{Reached: never}

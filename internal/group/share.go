@@ -12,12 +12,13 @@ import (
 
 // Region is memory that the ranks of one node share.
 type Region struct {
-	bytes []byte
-	close func() error
+	memory backend.Memory
+	size   int
+	close  func() error
 }
 
 // Bytes returns the memory, which is valid until Close.
-func (r *Region) Bytes() []byte { return r.bytes }
+func (r *Region) Bytes() []byte { return r.memory.Bytes()[:r.size:r.size] }
 
 // Close releases this rank's view. All the node's ranks call it at the same point.
 func (r *Region) Close() error { return r.close() }
@@ -41,7 +42,7 @@ func (g *Group) Share(ctx context.Context, size int) (*Region, error) {
 		}
 		return memory.Close()
 	}
-	return &Region{bytes: memory.Bytes()[:size:size], close: sync.OnceValue(release)}, nil
+	return &Region{memory: memory, size: size, close: sync.OnceValue(release)}, nil
 }
 
 func (g *Group) share(ctx context.Context, size int) (backend.Memory, error) {

@@ -32,7 +32,7 @@ type job struct {
 
 	mu          sync.Mutex
 	departed    []backend.RankError
-	segments    map[int64]backend.Memory
+	segments    map[int64]segment
 	lastSegment int64
 }
 
@@ -41,7 +41,7 @@ func Worlds(ranks int, node func(rank int) int) []*backend.World {
 	if node == nil {
 		node = func(int) int { return 0 }
 	}
-	j := &job{topology: backend.NewTopology(ranks, node), links: make([]link, ranks), segments: map[int64]backend.Memory{}}
+	j := &job{topology: backend.NewTopology(ranks, node), links: make([]link, ranks), segments: map[int64]segment{}}
 	worlds := make([]*backend.World, ranks)
 	for rank := range worlds {
 		l := &j.links[rank]
@@ -95,13 +95,18 @@ func (l *link) Departed() []backend.RankError {
 	return l.job.departed
 }
 
+type segment struct {
+	memory backend.Memory
+	size   int
+}
+
 func (l *link) Create(size int) (backend.Memory, backend.Handle, func(), error) {
 	j, memory := l.job, backend.HeapMemory(size)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.lastSegment++
 	number := j.lastSegment
-	j.segments[number] = memory
+	j.segments[number] = segment{memory, size}
 	withdraw := func() {
 		j.mu.Lock()
 		defer j.mu.Unlock()
@@ -113,9 +118,9 @@ func (l *link) Create(size int) (backend.Memory, backend.Handle, func(), error) 
 func (l *link) Open(handle backend.Handle, size int) (backend.Memory, error) {
 	l.job.mu.Lock()
 	defer l.job.mu.Unlock()
-	memory := l.job.segments[handle[0]]
-	if memory == nil || len(memory.Bytes()) != size {
+	s, found := l.job.segments[handle[0]]
+	if !found || s.size != size {
 		return nil, errors.New("the region is gone or has another size")
 	}
-	return memory, nil
+	return s.memory, nil
 }
