@@ -22,8 +22,7 @@ if go mod edit -json | grep -q '"Replace": \['; then
   exit 1
 fi
 
-# With the flags of a release, every build below shares its compiled packages.
-export CGO_ENABLED=0 GOFLAGS="-buildvcs=false -trimpath"
+export CGO_ENABLED=0
 for target in linux/arm64 darwin/arm64; do
   GOOS=${target%/*} GOARCH=${target#*/} go build ./...
 done

@@ -2,7 +2,7 @@
 # The NFS driver on real NFS v3 and v4.2 in virtual machines, and the Lustre layout decoder under fuzzing.
 . .ci/lib.sh
 need_apt qemu-system-x86 cpio kmod libgssapi-krb5-2
-[ -n "$(apt-cache pkgnames linux-image-cloud-amd64)" ] || apt-get -qq update
+[ -n "$(apt-cache pkgnames linux-image-cloud-amd64)" ] || apt_get update
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

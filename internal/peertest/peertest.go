@@ -5,7 +5,7 @@ import (
 	"context"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+	"sync"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,10 +18,15 @@ import (
 const timeout = 8 * time.Minute
 
 // Root returns the repository's folder.
-func Root() string {
-	_, thisFile, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(thisFile), "../..")
-}
+func Root() string { return root() }
+
+var root = sync.OnceValue(func() string {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Dir(string(goMod))
+})
 
 // Script returns the path of scripts/peer.
 func Script() string { return filepath.Join(Root(), "scripts/peer") }
