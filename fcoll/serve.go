@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/gompio/gompio/internal/access"
+	"github.com/gompio/gompio/internal/await"
 	"github.com/gompio/gompio/internal/group"
 )
 
@@ -42,6 +43,9 @@ func (c *call) startServer(ctx context.Context) *server {
 	s := &server{make(chan service, depth), make(chan error, 1)}
 	ctx = group.Background(ctx)
 	go func() {
+		if !c.engine.cached {
+			defer await.WakePromptly()()
+		}
 		var err error
 		for round := range s.rounds {
 			if err == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/internal/access"
+	"github.com/gompio/gompio/internal/await"
 	"github.com/gompio/gompio/internal/domain"
 )
 
@@ -61,6 +62,9 @@ type step struct {
 func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
 	if e.node.stages == nil {
 		e.node.layOut(e.aggregators)
+	}
+	if !e.cached {
+		ctx = await.Sparing(ctx)
 	}
 	c := &e.call
 	c.engine, c.file, c.counters, c.transfer = e, file, counters, *t

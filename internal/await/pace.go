@@ -53,7 +53,12 @@ type Pacer struct {
 // Start begins a wait.
 func (p Policy) Start() Pacer { return p.StartFor(context.Background()) }
 
-// StartFor begins a wait that leaves the core to the application if ctx marks background work.
+type sparingKey struct{}
+
+// Sparing marks calls that wait on remote I/O, whose thread may need the core.
+func Sparing(ctx context.Context) context.Context { return context.WithValue(ctx, sparingKey{}, true) }
+
+// StartFor begins a wait that soon gives up the core if ctx marks background work, or is [Sparing].
 func (p Policy) StartFor(ctx context.Context) Pacer { return Pacer{policy: p, ctx: ctx} }
 
 // Spinning reports whether the wait is still in its first microseconds.
@@ -82,7 +87,7 @@ func (p *Pacer) pauseByClock() bool {
 			return true
 		}
 		p.yielding, p.rounds = true, 0
-		p.policy.crowded = p.policy.crowded || backend.IsBackground(p.ctx)
+		p.policy.crowded = p.policy.crowded || backend.IsBackground(p.ctx) || p.ctx.Value(sparingKey{}) != nil
 	}
 	p.rounds++
 	switch {
