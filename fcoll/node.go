@@ -26,6 +26,7 @@ type node struct {
 	ranks, aggregators uint32
 	stages             *[depth]stageGates
 	slots              [][depth]slot // by aggregator; zero for those of other nodes
+	mailboxes          []mailbox     // by rank; used only if all ranks are on this node
 	// steps counts the steps of all calls so far, from which the gates' targets follow.
 	steps uint64
 }
@@ -91,12 +92,15 @@ func (n *node) slotLayout() (words, dataAt, size int64) {
 
 func (n *node) memorySize() int64 {
 	_, _, slotSize := n.slotLayout()
-	return pageSize + int64(n.aggregators)*depth*slotSize
+	return pageSize + int64(n.aggregators)*depth*slotSize + int64(n.ranks)*int64(unsafe.Sizeof(mailbox{}))
 }
 
-// layOut finds the gates and slots in the memory. It waits for the first exchange, since many
-// files have none, and windows on Go's heap have to be cleared.
+// layOut finds the gates, slots and mailboxes in the memory. It waits for their first use, since many
+// files never exchange, and windows on Go's heap have to be cleared.
 func (n *node) layOut(aggregators []int) {
+	if n.stages != nil {
+		return
+	}
 	var memory []byte
 	if n.region != nil {
 		memory = n.region.Bytes()
@@ -116,6 +120,7 @@ func (n *node) layOut(aggregators []int) {
 			memory = memory[slotSize:]
 		}
 	}
+	n.mailboxes = unsafe.Slice((*mailbox)(unsafe.Pointer(&memory[0])), n.ranks)
 }
 
 func (n *node) release() error {

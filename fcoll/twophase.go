@@ -60,9 +60,11 @@ type step struct {
 // Run moves t through the aggregators. Every rank calls it with the same summary.
 // An error means that the group has failed.
 func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
-	if e.node.stages == nil {
-		e.node.layOut(e.aggregators)
+	if e.fitsOneRequest(all) {
+		counters.Rounds.Add(1)
+		return e.collect(ctx, file, all), nil
 	}
+	e.node.layOut(e.aggregators)
 	if !e.cached {
 		ctx = await.Sparing(ctx)
 	}

@@ -39,6 +39,7 @@ const (
 	counterFileWord
 	grainWord
 	unorderedWord
+	unpostedWord
 	ballotWords
 
 	summedWords = loWord
@@ -82,6 +83,7 @@ func (b *ballot) setSummary(s access.Summary) {
 	w := &b.words
 	w[ranksWord], w[bytesWord], w[piecesWord], w[spansWord] = s.Ranks, s.Bytes, s.Pieces, s.Spans
 	w[loWord], w[hiWord], w[grainWord], w[unorderedWord] = ^s.Lo, s.Hi, ^int64(s.Grain), flag(s.Unordered)
+	w[unpostedWord] = flag(!s.Posted)
 }
 
 func (b *ballot) summary() access.Summary {
@@ -89,6 +91,7 @@ func (b *ballot) summary() access.Summary {
 	return access.Summary{
 		Ranks: w[ranksWord], Bytes: w[bytesWord], Pieces: w[piecesWord], Spans: w[spansWord],
 		Lo: ^w[loWord], Hi: w[hiWord], Grain: int(^w[grainWord]), Unordered: w[unorderedWord] != 0,
+		Posted: w[unpostedWord] == 0,
 	}
 }
 

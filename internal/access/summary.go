@@ -11,6 +11,8 @@ type Summary struct {
 	Grain int
 	// Unordered says that some view does not move strictly forward through the file.
 	Unordered bool
+	// Posted says that every rank has left its bytes where an aggregator can take them.
+	Posted bool
 }
 
 // Idle is the Summary of a rank with no data.
