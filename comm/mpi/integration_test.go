@@ -59,6 +59,11 @@ func TestProvider(t *testing.T) {
 				require.Error(t, err, output)
 				assert.Contains(t, output, "rank 1 gives up")
 			})
+			t.Run("a rank may outlast the others", func(t *testing.T) {
+				output, err := job.try(t, nil, "straggler")
+				require.NoError(t, err, output)
+				assert.Contains(t, output, "rank 0 is still here")
+			})
 			if host == "openmpi" {
 				t.Run("ranks in separate containers", func(t *testing.T) {
 					output := job.passes(t, "handles", "mpi", "GOMPIO_VERBOSE=1", "OMPI_MCA_smsc=^cma", "unshare", "--map-root-user")

@@ -18,6 +18,9 @@ int cmpi_watch_finalize(void);
 void cmpi_watch_last(void);
 void cmpi_poke(MPI_Comm comm);
 
+// exit.c
+void cmpi_run_exit_handlers(void);
+
 // messages.c
 MPI_Comm cmpi_world(void);
 MPI_Comm cmpi_from_fortran(MPI_Fint handle);

@@ -66,5 +66,6 @@ func leave(cause error) error {
 			Abort(1)
 		}
 	}
+	defer C.cmpi_run_exit_handlers()
 	return check("MPI_Finalize", C.PMPI_Finalize())
 }

@@ -5,6 +5,7 @@ package main
 
 /*
 #include <mpi.h>
+#include <stdlib.h>
 
 static MPI_Comm world(void) { return MPI_COMM_WORLD; }
 static MPI_Fint to_fortran(MPI_Comm c) { return MPI_Comm_c2f(c); }
@@ -22,6 +23,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 	"unsafe"
 
 	"github.com/gompio/gompio/comm"
@@ -40,12 +42,15 @@ func main() {
 	switch mode {
 	case "world":
 		err = comm.Run(ctx, 1, suites)
+	case "straggler":
+		err = outlast(ctx)
 	case "deserter":
 		err = comm.Run(ctx, 1, desert)
 	default:
 		C.MPI_Init(nil, nil)
 		if err = map[string]func(context.Context) error{"handles": handles, "binding": binding}[mode](ctx); err == nil {
 			C.MPI_Finalize()
+			C.exit(0) // MPICH takes leave of its launcher in an exit handler.
 		}
 	}
 	if err != nil {
@@ -61,6 +66,20 @@ func suites(ctx context.Context, c *comm.Comm) error {
 	summary, err := conformance.CheckJob(ctx, c, conformance.Config{Dir: os.Args[2], Patterns: os.Args[3:]})
 	if err == nil && c.Rank() == 0 {
 		fmt.Printf("%s: %d passed\n", c.Provider(), summary.Passed)
+	}
+	return err
+}
+
+// outlast has rank 0 go on working after the others have ended.
+func outlast(ctx context.Context) error {
+	var rank int
+	err := comm.Run(ctx, 1, func(_ context.Context, c *comm.Comm) error {
+		rank = c.Rank()
+		return nil
+	})
+	if rank == 0 {
+		time.Sleep(500 * time.Millisecond)
+		fmt.Println("rank 0 is still here")
 	}
 	return err
 }
