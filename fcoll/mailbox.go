@@ -2,7 +2,6 @@ package fcoll
 
 import (
 	"context"
-	"slices"
 
 	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/internal/access"
@@ -10,7 +9,7 @@ import (
 )
 
 // A mailbox holds one rank's tiny write. Filled before the ranks agree on the call, it needs none
-// of the pipeline's gates, each of which costs a tenth of such a write.
+// of the pipeline's gates, each of which sends a cache line between cores.
 type mailbox struct {
 	offset, length int64
 	data           [4 << 10]byte
@@ -49,10 +48,7 @@ func (e *Engine) collect(ctx context.Context, file *fbtl.File, all *access.Summa
 	span := all.Hi - all.Lo
 	window := access.Borrow(span)
 	defer window.Return()
-	_, words := access.WordRange(0, span, all.Grain)
-	marks := slices.Grow(e.call.marks[:0], int(words))[:words]
-	clear(marks)
-	e.call.marks = marks
+	marks := e.call.blankMarks(access.WordRange(0, span, all.Grain))
 	for i := range e.node.mailboxes {
 		if box := &e.node.mailboxes[i]; box.length > 0 {
 			copy(window.Bytes[box.offset-all.Lo:], box.data[:box.length])

@@ -156,11 +156,7 @@ func (c *call) claim(ctx context.Context, s *slot, t *access.Transfer) error {
 	lo, hi := t.File.Offset(t.FilePos), t.File.Offset(t.FilePos+t.Length-1)+1
 	first, end := access.WordRange(lo, hi, c.grain)
 	if t.Write {
-		if int64(len(c.marks)) < end {
-			c.marks = make([]uint64, end)
-		}
-		clear(c.marks[first:end])
-		t.File.Mark(c.marks, c.grain, t.FilePos, t.Length)
+		t.File.Mark(c.blankMarks(first, end), c.grain, t.FilePos, t.Length)
 	}
 
 	ticket := g.Advance(&s.tickets, 1) - 1
@@ -184,6 +180,15 @@ func (c *call) claim(ctx context.Context, s *slot, t *access.Transfer) error {
 	}
 	g.Advance(&s.copied, 1)
 	return nil
+}
+
+// blankMarks returns this rank's own bitmap, with the words from first to end cleared.
+func (c *call) blankMarks(first, end int64) []uint64 {
+	if int64(len(c.marks)) < end {
+		c.marks = make([]uint64, end)
+	}
+	clear(c.marks[first:end])
+	return c.marks
 }
 
 // merge adds marks to covered, and reports whether any was there already.

@@ -10,6 +10,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -87,10 +88,8 @@ func contain(code *C.int) {
 // failing returns the context for a call that must fail with the first of errs that is not nil.
 // A collective is made all the same, so that the other ranks learn of the error.
 func failing(errs ...error) context.Context {
-	for _, err := range errs {
-		if err != nil {
-			return veto.With(context.Background(), err)
-		}
+	if err := cmp.Or(errs...); err != nil {
+		return veto.With(context.Background(), err)
 	}
 	return context.Background()
 }

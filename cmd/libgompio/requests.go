@@ -7,7 +7,6 @@ import "C"
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"slices"
 	"sync"
@@ -121,12 +120,7 @@ func (f *file) settleRequests() error {
 	if !f.requests.started.Load() {
 		return nil
 	}
-	done := make(chan struct{})
-	go func() {
-		f.requests.running.Wait()
-		close(done)
-	}()
-	err := (*group.Group)(f.comm.engine).Wait(context.Background(), done)
+	err := (*group.Group)(f.comm.engine).WaitAll(&f.requests.running)
 	return cmp.Or(cmp.Or(takeUnreported(func(failed *failure) bool { return failed.file == f })...), err)
 }
 

@@ -2,6 +2,7 @@ package group
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/gompio/gompio/internal/backend"
@@ -29,12 +30,7 @@ func (m *member) finishBackground() error {
 	if g == nil {
 		return nil
 	}
-	done := make(chan struct{})
-	go func() {
-		m.background.Wait()
-		close(done)
-	}()
-	return g.Wait(context.Background(), done)
+	return g.WaitAll(&m.background)
 }
 
 // Background marks calls that are made off the application's thread.
@@ -60,6 +56,16 @@ func (g *Group) Wait(ctx context.Context, done <-chan struct{}) error {
 		return nil
 	}
 	return context.Cause(ctx)
+}
+
+// WaitAll polls until all of the work is done.
+func (g *Group) WaitAll(work *sync.WaitGroup) error {
+	done := make(chan struct{})
+	go func() {
+		work.Wait()
+		close(done)
+	}()
+	return g.Wait(context.Background(), done)
 }
 
 func (g *Group) pollUntil(ctx context.Context, done <-chan struct{}) {

@@ -18,9 +18,7 @@ import (
 const timeout = 8 * time.Minute
 
 // Root returns the repository's folder.
-func Root() string { return root() }
-
-var root = sync.OnceValue(func() string {
+var Root = sync.OnceValue(func() string {
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		panic(err)
