@@ -17,7 +17,7 @@ import (
 	"github.com/gompio/gompio/checkpoint"
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fs/aferofs"
-	"github.com/gompio/gompio/internal/typetest"
+	"github.com/gompio/gompio/internal/testutil/typetest"
 	"github.com/gompio/gompio/mpiio"
 )
 

@@ -17,8 +17,8 @@ import (
 	"github.com/gompio/gompio/checkpoint"
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fs/aferofs"
-	"github.com/gompio/gompio/internal/commtest"
-	"github.com/gompio/gompio/internal/faultfs"
+	"github.com/gompio/gompio/internal/testutil/commtest"
+	"github.com/gompio/gompio/internal/testutil/faultfs"
 	"github.com/gompio/gompio/mpiio"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/gompio/gompio/checkpoint"
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/peertest"
+	"github.com/gompio/gompio/internal/testutil/peertest"
 )
 
 var shapes = map[string][]int{"x": {}, "0": {0}, "3x0x2": {3, 0, 2}, "17": {17}, "5x4": {5, 4}, "31x20x43": {31, 20, 43}, "2x1x3x2x2": {2, 1, 3, 2, 2}}

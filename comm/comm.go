@@ -12,8 +12,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gompio/gompio/internal/backend"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // Comm is one rank's end of a communicator. All its ranks make the same collective calls in the

@@ -3,9 +3,9 @@ package comm
 import (
 	"context"
 
-	"github.com/gompio/gompio/internal/backend"
-	"github.com/gompio/gompio/internal/group"
-	"github.com/gompio/gompio/internal/local"
+	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/group"
+	"github.com/gompio/gompio/internal/comm/provider/local"
 )
 
 // LocalOption is an option of RunLocal.

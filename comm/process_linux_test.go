@@ -17,7 +17,7 @@ import (
 
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/comm/transporttest"
-	"github.com/gompio/gompio/internal/launch"
+	"github.com/gompio/gompio/internal/comm/launch"
 )
 
 // roleVariable turns the test binary into a rank that plays the named role.

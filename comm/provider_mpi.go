@@ -2,4 +2,4 @@
 
 package comm
 
-import _ "github.com/gompio/gompio/internal/cmpi" // registers the provider "mpi"
+import _ "github.com/gompio/gompio/internal/comm/provider/cmpi" // registers the provider "mpi"

@@ -2,4 +2,4 @@
 
 package comm
 
-import _ "github.com/gompio/gompio/internal/ofi" // registers the provider
+import _ "github.com/gompio/gompio/internal/comm/provider/ofi" // registers the provider

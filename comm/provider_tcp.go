@@ -1,3 +1,3 @@
 package comm
 
-import _ "github.com/gompio/gompio/internal/tcp" // registers the provider
+import _ "github.com/gompio/gompio/internal/comm/provider/tcp" // registers the provider

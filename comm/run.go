@@ -8,13 +8,13 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/gompio/gompio/internal/backend"
+	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/group"
+	"github.com/gompio/gompio/internal/comm/launch"
+	"github.com/gompio/gompio/internal/comm/pmi"
+	"github.com/gompio/gompio/internal/comm/provider/local"
+	"github.com/gompio/gompio/internal/comm/provider/shm"
 	"github.com/gompio/gompio/internal/diag"
-	"github.com/gompio/gompio/internal/group"
-	"github.com/gompio/gompio/internal/launch"
-	"github.com/gompio/gompio/internal/local"
-	"github.com/gompio/gompio/internal/pmi"
-	"github.com/gompio/gompio/internal/shm"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gompio/gompio/internal/backend"
-	"github.com/gompio/gompio/internal/binding"
-	"github.com/gompio/gompio/internal/group"
-	"github.com/gompio/gompio/internal/launch"
+	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/group"
+	"github.com/gompio/gompio/internal/comm/launch"
+	"github.com/gompio/gompio/internal/comm/provider/binding"
 )
 
 // Transport is the least that gompio needs of a message layer, such as a Go binding of MPI.

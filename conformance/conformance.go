@@ -17,11 +17,11 @@ import (
 
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/oracle/gorun"
-	"github.com/gompio/gompio/internal/oracle/judge"
-	"github.com/gompio/gompio/internal/oracle/model"
-	"github.com/gompio/gompio/internal/oracle/suite"
-	"github.com/gompio/gompio/internal/oracle/trace"
+	"github.com/gompio/gompio/internal/conformance/gorun"
+	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/model"
+	"github.com/gompio/gompio/internal/conformance/suite"
+	"github.com/gompio/gompio/internal/conformance/trace"
 	"github.com/gompio/gompio/mpiio"
 )
 

@@ -17,10 +17,10 @@ import (
 	"github.com/gompio/gompio/conformance"
 	"github.com/gompio/gompio/fs/aferofs"
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/commtest"
-	"github.com/gompio/gompio/internal/oracle/gorun"
-	"github.com/gompio/gompio/internal/oracle/judge"
-	"github.com/gompio/gompio/internal/oracle/model"
+	"github.com/gompio/gompio/internal/conformance/gorun"
+	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/model"
+	"github.com/gompio/gompio/internal/testutil/commtest"
 )
 
 func twoNodes(ctx context.Context, ranks int, body func(context.Context, *comm.Comm) error) error {

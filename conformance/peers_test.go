@@ -15,14 +15,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gompio/gompio/internal/oracle"
-	"github.com/gompio/gompio/internal/oracle/cgen"
-	"github.com/gompio/gompio/internal/oracle/generate"
-	"github.com/gompio/gompio/internal/oracle/judge"
-	"github.com/gompio/gompio/internal/oracle/model"
-	"github.com/gompio/gompio/internal/oracle/scenario"
-	"github.com/gompio/gompio/internal/oracle/suite"
-	"github.com/gompio/gompio/internal/oracle/trace"
+	"github.com/gompio/gompio/internal/conformance/cgen"
+	"github.com/gompio/gompio/internal/conformance/generate"
+	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/model"
+	"github.com/gompio/gompio/internal/conformance/oracle"
+	"github.com/gompio/gompio/internal/conformance/scenario"
+	"github.com/gompio/gompio/internal/conformance/suite"
+	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
 const peer = "../scripts/peer"

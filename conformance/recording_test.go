@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gompio/gompio/conformance"
-	"github.com/gompio/gompio/internal/oracle/judge"
-	"github.com/gompio/gompio/internal/oracle/model"
-	"github.com/gompio/gompio/internal/oracle/suite"
-	"github.com/gompio/gompio/internal/oracle/trace"
+	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/model"
+	"github.com/gompio/gompio/internal/conformance/suite"
+	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
 var wholeSuite = sync.OnceValues(func() ([]*judge.Case, error) {

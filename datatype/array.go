@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/gompio/gompio/internal/layout"
-	"github.com/gompio/gompio/internal/typemap"
+	"github.com/gompio/gompio/internal/datatype/layout"
+	"github.com/gompio/gompio/internal/datatype/typemap"
 )
 
 // Order says which index of an array varies fastest.

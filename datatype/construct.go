@@ -1,6 +1,6 @@
 package datatype
 
-import "github.com/gompio/gompio/internal/typemap"
+import "github.com/gompio/gompio/internal/datatype/typemap"
 
 // Contiguous returns count instances of old, one extent apart (MPI_Type_contiguous).
 func Contiguous(count int64, old *Type) (*Type, error) {

@@ -12,8 +12,8 @@ package datatype
 import (
 	"iter"
 
-	"github.com/gompio/gompio/internal/layout"
-	"github.com/gompio/gompio/internal/typemap"
+	"github.com/gompio/gompio/internal/datatype/layout"
+	"github.com/gompio/gompio/internal/datatype/typemap"
 )
 
 // MaxDepth is the deepest nesting of constructors.

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gompio/gompio/datatype"
-	"github.com/gompio/gompio/internal/typetest"
+	"github.com/gompio/gompio/internal/testutil/typetest"
 )
 
 var must = datatype.Must

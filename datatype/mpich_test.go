@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gompio/gompio/datatype"
-	"github.com/gompio/gompio/internal/peertest"
-	"github.com/gompio/gompio/internal/typetest"
+	"github.com/gompio/gompio/internal/testutil/peertest"
+	"github.com/gompio/gompio/internal/testutil/typetest"
 )
 
 func describe(t *datatype.Type) string {

@@ -1,6 +1,6 @@
 package datatype
 
-import "github.com/gompio/gompio/internal/typemap"
+import "github.com/gompio/gompio/internal/datatype/typemap"
 
 // The types of Go's numbers. Float32 is Float, and Float64 is Double.
 var (

@@ -12,9 +12,9 @@ import (
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/ufs"
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/faultfs"
-	"github.com/gompio/gompio/internal/layout"
-	"github.com/gompio/gompio/internal/typemap"
+	"github.com/gompio/gompio/internal/datatype/layout"
+	"github.com/gompio/gompio/internal/datatype/typemap"
+	"github.com/gompio/gompio/internal/testutil/faultfs"
 )
 
 func pattern(n int) []byte {

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/layout"
+	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
 // Over a page cache the exchange costs one more copy of each byte. It pays below these

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // batchWindows bounds the data in flight, in windows, however many ranks overlap.

@@ -11,15 +11,14 @@ import (
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/domain"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // An Engine runs one rank's part of the collective transfers of a group, one at a time.
 // It outlives files, so that a later open finds its windows ready.
 type Engine struct {
 	group    *group.Group
-	geometry domain.Geometry
+	geometry Geometry
 	perNode  []int64
 	private  bool
 
@@ -39,7 +38,7 @@ func New(g *group.Group) *Engine { return &Engine{group: g} }
 // arguments on every rank, and sends nothing if the last choice still holds.
 func (e *Engine) Configure(ctx context.Context, traits *driver.Traits, hints *access.Aggregation) error {
 	e.cached, e.requestBytes = access.Cached(traits), access.RequestBytes(traits)
-	geometry := domain.GeometryFor(traits, hints)
+	geometry := GeometryFor(traits, hints)
 	if geometry == e.geometry && hints.Private == e.private && slices.Equal(hints.PerNode, e.perNode) {
 		return nil
 	}
@@ -57,7 +56,7 @@ func (e *Engine) Configure(ctx context.Context, traits *driver.Traits, hints *ac
 
 // Close releases the windows. All ranks call it at the same point.
 func (e *Engine) Close() error {
-	e.geometry = domain.Geometry{}
+	e.geometry = Geometry{}
 	return e.node.release()
 }
 

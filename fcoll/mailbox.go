@@ -5,7 +5,7 @@ import (
 
 	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/layout"
+	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
 // A mailbox holds one rank's tiny write. Filled before the ranks agree on the call, it needs none

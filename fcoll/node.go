@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // depth is the number of windows that an aggregator has in flight: one being offered, one in

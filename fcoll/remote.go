@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/group"
-	"github.com/gompio/gompio/internal/layout"
+	"github.com/gompio/gompio/internal/comm/group"
+	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
 // A notice tells an aggregator on another node about one piece: the next round in which the

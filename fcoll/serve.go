@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/await"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/await"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // A service is one round of I/O for this rank as an aggregator.

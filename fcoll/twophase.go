@@ -7,8 +7,7 @@ import (
 
 	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/await"
-	"github.com/gompio/gompio/internal/domain"
+	"github.com/gompio/gompio/internal/comm/await"
 )
 
 // never is a round or an offset that does not come.
@@ -33,7 +32,7 @@ type call struct {
 	file     *fbtl.File
 	counters *access.Counters
 	transfer access.Transfer
-	domains  domain.Domains
+	domains  Domains
 	grain    int
 	// readTo is where this rank's data ends. stored is this rank's work as an aggregator.
 	readTo int64

@@ -12,7 +12,7 @@ import (
 	"github.com/gompio/gompio/conformance"
 	"github.com/gompio/gompio/fs/aferofs"
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/lustre/lustresim"
+	"github.com/gompio/gompio/fs/internal/lustre/lustresim"
 	"github.com/gompio/gompio/mpiio"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/datatype"
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/lustre/lustresim"
+	"github.com/gompio/gompio/fs/internal/lustre/lustresim"
 	"github.com/gompio/gompio/mpiio"
 )
 

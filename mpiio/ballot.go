@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // A ballot is what each rank brings to the start of a collective call, and after the vote what

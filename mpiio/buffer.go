@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
-	"github.com/gompio/gompio/internal/layout"
-	"github.com/gompio/gompio/internal/typemap"
+	"github.com/gompio/gompio/internal/datatype/layout"
+	"github.com/gompio/gompio/internal/datatype/typemap"
 )
 
 // A Buffer is the memory of one access: MPI's buffer, count and datatype. Anything wrong with

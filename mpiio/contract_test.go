@@ -18,7 +18,7 @@ import (
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/datatype"
 	"github.com/gompio/gompio/fs/ufs"
-	"github.com/gompio/gompio/internal/faultfs"
+	"github.com/gompio/gompio/internal/testutil/faultfs"
 	"github.com/gompio/gompio/mpiio"
 )
 

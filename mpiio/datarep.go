@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/gompio/gompio/datatype"
-	"github.com/gompio/gompio/internal/typemap"
+	"github.com/gompio/gompio/internal/datatype/typemap"
 )
 
 // A Datarep is a user's representation of data in a file, as for MPI_Register_datarep.

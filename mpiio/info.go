@@ -15,7 +15,6 @@ import (
 	"github.com/gompio/gompio/internal/access"
 	"github.com/gompio/gompio/internal/diag"
 	"github.com/gompio/gompio/internal/hint"
-	"github.com/gompio/gompio/internal/version"
 )
 
 // Info holds hints, under ROMIO's and OMPIO's keys and gompio's own. Hints change speed and never
@@ -195,7 +194,7 @@ func (f *File) Info() Info {
 		"romio_filesystem_type":      strings.ToUpper(f.target.driver.Name()) + ": gompio driver",
 		"romio_visibility_immediate": strconv.FormatBool(!f.traits.Remote),
 		"mpi_memory_alloc_kinds":     "system,mpi",
-		"gompio_version":             version.String(),
+		"gompio_version":             diag.Version(),
 		"gompio_provider":            f.group.Provider(),
 		"gompio_shared_pointer":      f.sharedPointerKind(),
 	})

@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/fcoll"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // pooledLanes is how many lanes a communicator keeps for later opens.

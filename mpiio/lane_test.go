@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/commtest"
+	"github.com/gompio/gompio/internal/testutil/commtest"
 	"github.com/gompio/gompio/mpiio"
 )
 

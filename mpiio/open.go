@@ -13,8 +13,8 @@ import (
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/internal/comm/group"
 	"github.com/gompio/gompio/internal/diag"
-	"github.com/gompio/gompio/internal/group"
 	"github.com/gompio/gompio/internal/hint"
 	"github.com/gompio/gompio/internal/veto"
 )

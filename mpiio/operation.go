@@ -7,7 +7,7 @@ import (
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/typemap"
+	"github.com/gompio/gompio/internal/datatype/typemap"
 	"github.com/gompio/gompio/internal/veto"
 )
 

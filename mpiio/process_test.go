@@ -17,8 +17,8 @@ import (
 
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fs/ufs"
-	"github.com/gompio/gompio/internal/faultfs"
-	"github.com/gompio/gompio/internal/launch"
+	"github.com/gompio/gompio/internal/comm/launch"
+	"github.com/gompio/gompio/internal/testutil/faultfs"
 	"github.com/gompio/gompio/mpiio"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // A Request is a nonblocking access under way. Its buffer belongs to it until it is done.

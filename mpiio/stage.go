@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/layout"
+	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
 // A stage carries an operation that needs conversion through a buffer of bounded size, a whole

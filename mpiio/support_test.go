@@ -17,7 +17,7 @@ import (
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/datatype"
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/commtest"
+	"github.com/gompio/gompio/internal/testutil/commtest"
 	"github.com/gompio/gompio/mpiio"
 )
 

@@ -18,8 +18,8 @@ import (
 	"github.com/gompio/gompio/datatype"
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/ufs"
-	"github.com/gompio/gompio/internal/commtest"
-	"github.com/gompio/gompio/internal/faultfs"
+	"github.com/gompio/gompio/internal/testutil/commtest"
+	"github.com/gompio/gompio/internal/testutil/faultfs"
 	"github.com/gompio/gompio/mpiio"
 )
 

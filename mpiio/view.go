@@ -7,7 +7,7 @@ import (
 	"sort"
 
 	"github.com/gompio/gompio/datatype"
-	"github.com/gompio/gompio/internal/layout"
+	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
 // A View is the part of a file that one rank sees: Filetype repeated from Displacement on,

@@ -14,8 +14,8 @@ expect() {
   grep -E -- "$pattern" <<<"$output" || { printf 'adopt: "%s" did not print %s:\n%s\n' "$*" "$pattern" "$output" >&2; return 1; }
 }
 
-go test -count=1 -tags integration -run MPICH ./internal/doccheck
-go test -run '^$' -fuzz FuzzNew -fuzztime 3000x -fuzzminimizetime 10x ./internal/picture
+go test -count=1 -tags integration -run MPICH ./docs/internal/doccheck
+go test -run '^$' -fuzz FuzzNew -fuzztime 3000x -fuzzminimizetime 10x ./cmd/gompio/internal/picture
 scripts/api check
 if go mod edit -json | grep -q '"Replace": \['; then
   echo "adopt: go.mod has a replace directive, which breaks go install" >&2

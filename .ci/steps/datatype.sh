@@ -3,4 +3,4 @@
 . .ci/lib.sh
 need_apt gcc libc6-dev
 go test -count=1 -tags integration -run MPICH ./datatype
-go test -run '^$' -fuzz FuzzDecode -fuzztime 20000x ./internal/layout
+go test -run '^$' -fuzz FuzzDecode -fuzztime 20000x ./internal/datatype/layout

@@ -20,4 +20,4 @@ wait $v4 || status=$?
 cat "$work/v4.log"
 [ $status = 0 ] || exit $status
 
-go test -run '^$' -fuzz FuzzDecodeLayout -fuzztime 50000x ./internal/lustre
+go test -run '^$' -fuzz FuzzDecodeLayout -fuzztime 50000x ./fs/internal/lustre

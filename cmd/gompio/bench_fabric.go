@@ -9,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/gompio/gompio/cmd/gompio/internal/fabricbench"
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/fabricbench"
 )
 
 type fabricBench struct {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gompio/gompio/cmd/gompio/internal/iobench"
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/iobench"
 )
 
 type ioBench struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/launch"
+	"github.com/gompio/gompio/internal/comm/launch"
 )
 
 // A benchJob is the set of ranks that a bench command runs on.

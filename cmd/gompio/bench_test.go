@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gompio/gompio/internal/fabricbench"
+	"github.com/gompio/gompio/cmd/gompio/internal/fabricbench"
 )
 
 const quickFabric = "bench fabric --max-size 1KiB --time 1ms"

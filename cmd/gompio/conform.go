@@ -14,12 +14,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/conformance"
-	"github.com/gompio/gompio/internal/oracle"
-	"github.com/gompio/gompio/internal/oracle/judge"
-	"github.com/gompio/gompio/internal/oracle/model"
-	"github.com/gompio/gompio/internal/oracle/report"
-	"github.com/gompio/gompio/internal/oracle/suite"
-	"github.com/gompio/gompio/internal/oracle/trace"
+	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/model"
+	"github.com/gompio/gompio/internal/conformance/oracle"
+	"github.com/gompio/gompio/internal/conformance/report"
+	"github.com/gompio/gompio/internal/conformance/suite"
+	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
 // conformFailed is the exit status when a scenario fails.

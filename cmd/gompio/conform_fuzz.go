@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gompio/gompio/internal/oracle"
-	"github.com/gompio/gompio/internal/oracle/generate"
-	"github.com/gompio/gompio/internal/oracle/judge"
-	"github.com/gompio/gompio/internal/oracle/model"
-	"github.com/gompio/gompio/internal/oracle/report"
-	"github.com/gompio/gompio/internal/oracle/scenario"
+	"github.com/gompio/gompio/internal/conformance/generate"
+	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/model"
+	"github.com/gompio/gompio/internal/conformance/oracle"
+	"github.com/gompio/gompio/internal/conformance/report"
+	"github.com/gompio/gompio/internal/conformance/scenario"
 )
 
 type fuzzRun struct {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gompio/gompio/internal/oracle"
+	"github.com/gompio/gompio/internal/conformance/oracle"
 )
 
 // conformSystem holds the flags that choose the system under test.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gompio/gompio/internal/oracle"
-	"github.com/gompio/gompio/internal/oracle/cgen"
-	"github.com/gompio/gompio/internal/oracle/judge"
-	"github.com/gompio/gompio/internal/oracle/suite"
-	"github.com/gompio/gompio/internal/oracle/trace"
+	"github.com/gompio/gompio/internal/conformance/cgen"
+	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/oracle"
+	"github.com/gompio/gompio/internal/conformance/suite"
+	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
 func newReproCommand() *cobra.Command {

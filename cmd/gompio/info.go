@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gompio/gompio/internal/inventory"
+	"github.com/gompio/gompio/cmd/gompio/internal/inventory"
 )
 
 func init() {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gompio/gompio/internal/version"
+	"github.com/gompio/gompio/internal/diag"
 )
 
 // exitStatus is an error that has been reported already and only sets the exit status.
@@ -35,7 +35,7 @@ The exit status is 0 for success, 1 when a check fails, and 2 when the command c
   gompio conform core                               # check the engine against the standard
   gompio bench io -n 2 /scratch                     # measure file I/O
   source <(gompio completion bash)                  # complete commands and flags in this shell`,
-		Version:       version.String(),
+		Version:       diag.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

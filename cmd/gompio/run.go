@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gompio/gompio/internal/launch"
+	"github.com/gompio/gompio/internal/comm/launch"
 )
 
 func init() {

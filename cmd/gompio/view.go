@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/gompio/gompio/internal/picture"
-	"github.com/gompio/gompio/internal/typeexpr"
+	"github.com/gompio/gompio/cmd/gompio/internal/picture"
+	"github.com/gompio/gompio/internal/datatype/typeexpr"
 )
 
 const viewHelp = `View prints each rank's size, bounds and extent, and draws which rank owns which bytes. It marks

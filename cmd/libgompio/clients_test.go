@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gompio/gompio/internal/peertest"
+	"github.com/gompio/gompio/internal/testutil/peertest"
 )
 
 // sameFile runs a client with the host's engine and with gompio, and compares the files that it

@@ -17,9 +17,9 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/cmpi"
+	"github.com/gompio/gompio/internal/comm/group"
+	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 	"github.com/gompio/gompio/internal/diag"
-	"github.com/gompio/gompio/internal/group"
 )
 
 // A communicator is the engine's counterpart of one of the application's. It lasts until the

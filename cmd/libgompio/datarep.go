@@ -13,7 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
-	"github.com/gompio/gompio/internal/cmpi"
+	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 	"github.com/gompio/gompio/mpiio"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gompio/gompio/internal/peertest"
+	"github.com/gompio/gompio/internal/testutil/peertest"
 )
 
 var hostNames = flag.String("hosts", "mpich,openmpi", "the MPI libraries to test under, as scripts/peer names them")

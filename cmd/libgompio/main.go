@@ -23,7 +23,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/gompio/gompio/internal/cmpi"
+	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 )
 
 func main() {}

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gompio/gompio/internal/cmpi"
+	"github.com/gompio/gompio/internal/comm/group"
+	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 	"github.com/gompio/gompio/internal/diag"
-	"github.com/gompio/gompio/internal/group"
 	"github.com/gompio/gompio/mpiio"
 )
 

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/cmpi"
+	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 )
 
 // FromC returns a communicator with the ranks of the MPI_Comm that handle points to, which must be

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // concurrentCalls runs the same tags on several duplicates at once, as nonblocking I/O does.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // sizes lie on both sides of the points where transports change their method.

@@ -11,7 +11,7 @@ import (
 	"reflect"
 
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/group"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 var checks = []struct {

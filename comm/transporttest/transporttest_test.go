@@ -12,11 +12,11 @@ import (
 
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/comm/transporttest"
-	"github.com/gompio/gompio/internal/backend"
-	"github.com/gompio/gompio/internal/binding"
-	"github.com/gompio/gompio/internal/commtest"
-	"github.com/gompio/gompio/internal/group"
-	"github.com/gompio/gompio/internal/shm"
+	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/group"
+	"github.com/gompio/gompio/internal/comm/provider/binding"
+	"github.com/gompio/gompio/internal/comm/provider/shm"
+	"github.com/gompio/gompio/internal/testutil/commtest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gompio/gompio/internal/peertest"
+	"github.com/gompio/gompio/internal/testutil/peertest"
 )
 
 func TestSameFileAsMPICH(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/afero/mem"
 
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/byterange"
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/byterange"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 // maxGap bounds the zeros that one call may add to a file in memory.

@@ -118,10 +118,15 @@ type Traits struct {
 	// Remote says that clients cache separately, so a write may stay invisible to others
 	// until Sync, and a removed file may vanish under its open handles.
 	Remote bool
+	// Mappable says that the file is a Mapper whose mappings show at once what any process
+	// reads and writes.
+	Mappable bool
 	// Latency is the rough fixed cost of one request, and Bandwidth the rough bytes per
 	// second of one client. Zero means those of a local page cache.
 	Latency   time.Duration
 	Bandwidth int64
+	// QueueDepth is how many requests one rank should keep in flight. Zero lets the engine choose.
+	QueueDepth int
 	// Alignment is the boundary on which file domains should meet.
 	Alignment int64
 	// Window is the request size that suits collective I/O. Zero lets the engine choose.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 var registry struct {

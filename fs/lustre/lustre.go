@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/lustre"
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/lustre"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 func init() { driver.Register(New()) }

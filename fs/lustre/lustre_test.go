@@ -16,9 +16,9 @@ import (
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/driver/drivertest"
+	"github.com/gompio/gompio/fs/internal/lustre/lustresim"
+	"github.com/gompio/gompio/fs/internal/posix"
 	"github.com/gompio/gompio/fs/lustre"
-	"github.com/gompio/gompio/internal/lustre/lustresim"
-	"github.com/gompio/gompio/internal/posix"
 )
 
 type hints = map[string]string

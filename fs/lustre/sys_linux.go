@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 func (d *descriptor) GetAttribute(name string, value []byte) (n int, err error) {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/driver/drivertest"
+	"github.com/gompio/gompio/fs/internal/posix"
 	"github.com/gompio/gompio/fs/nfs"
 	"github.com/gompio/gompio/fs/ufs"
-	"github.com/gompio/gompio/internal/posix"
 )
 
 func target(d driver.Driver, mount string) drivertest.Target {

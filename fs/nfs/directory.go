@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gompio/gompio/fs/internal/posix"
 	"github.com/gompio/gompio/internal/diag"
-	"github.com/gompio/gompio/internal/posix"
 )
 
 // coarsestClock is the longest tick of a server's time stamps.

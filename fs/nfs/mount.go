@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 // smallestWrite is a page, below which the server has to read before it writes.

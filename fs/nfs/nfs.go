@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/fs/internal/posix"
 	"github.com/gompio/gompio/internal/diag"
-	"github.com/gompio/gompio/internal/posix"
 )
 
 // Rough figures for a server on the local network.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/driver/drivertest"
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 func ExampleNew() {

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 // bypassCache turns on direct I/O, for which NFS asks no alignment.

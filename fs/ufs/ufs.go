@@ -4,7 +4,7 @@ package ufs
 
 import (
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 // pageSize is the unit in which the kernel caches and locks a file's bytes.

@@ -2,7 +2,7 @@
 // went, and what it cost.
 package access
 
-import "github.com/gompio/gompio/internal/layout"
+import "github.com/gompio/gompio/internal/datatype/layout"
 
 // A Transfer pairs Length data bytes of a buffer with as many of a view.
 type Transfer struct {

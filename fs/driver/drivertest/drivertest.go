@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 // A Target is a driver and a place to try it.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/posix"
+	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 // handleChecks need one client.

@@ -1,0 +1,73 @@
+package binding
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/internal/comm/backend"
+)
+
+// tape records what is sent and plays it back as if it came from the other rank.
+type tape struct{ messages [][]byte }
+
+func (*tape) Rank() int { return 0 }
+func (*tape) Size() int { return 2 }
+
+func (t *tape) Send(_, _ int, data []byte) error {
+	t.messages = append(t.messages, slices.Clone(data))
+	return nil
+}
+
+func (t *tape) Recv(_, _ int, buf []byte) error {
+	copy(buf, t.messages[0])
+	t.messages = t.messages[1:]
+	return nil
+}
+
+func overTape(t *testing.T) (*channel, *tape) {
+	recorded := &tape{}
+	world, err := World("tape", recorded)
+	require.NoError(t, err)
+	return world.Backend.(*channel), recorded
+}
+
+func TestALongMessageGoesInParts(t *testing.T) {
+	ch, recorded := overTape(t)
+	ch.line.partSize = 400
+	data, buf := bytes.Repeat([]byte("seven b"), 143), make([]byte, 2000)
+	require.NoError(t, ch.Send(t.Context(), 1, 0, data))
+	assert.Equal(t, [][]byte{data[:400], data[400:800], data[800:]}, recorded.messages[1:])
+	n, err := ch.Recv(t.Context(), 1, 0, buf)
+	require.NoError(t, err)
+	assert.Equal(t, data, buf[:n])
+}
+
+func TestAMessageOfTheApplicationsOnOurTagIsRefused(t *testing.T) {
+	ch, recorded := overTape(t)
+	recorded.messages = [][]byte{[]byte("halo data")}
+	_, err := ch.Recv(t.Context(), 1, 0, nil)
+	assert.ErrorContains(t, err, "tag 32001")
+}
+
+func TestWhatIsSetAsideIsBounded(t *testing.T) {
+	ch, _ := overTape(t)
+	assert.ErrorContains(t, ch.Send(t.Context(), 0, 0, make([]byte, maxSetAside)), "more than 64 MiB")
+	_, err := ch.Recv(t.Context(), 0, 1, nil)
+	assert.ErrorContains(t, err, "from itself")
+}
+
+func TestAMessageOfAnyLengthCanBeTruncated(t *testing.T) {
+	ch, _ := overTape(t)
+	require.NoError(t, ch.Send(t.Context(), 1, 0, make([]byte, maxSetAside)))
+	require.NoError(t, ch.Send(t.Context(), 1, 0, []byte("next")))
+	buf := make([]byte, 4)
+	_, err := ch.Recv(t.Context(), 1, 0, buf)
+	require.ErrorIs(t, err, backend.ErrTruncated)
+	_, err = ch.Recv(t.Context(), 1, 0, buf)
+	require.NoError(t, err)
+	assert.Equal(t, "next", string(buf))
+}
