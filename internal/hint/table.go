@@ -64,12 +64,12 @@ var table = [keys]entry{
 	algorithm:      {"gompio_algorithm", algorithms, common, "the collective algorithm; a call that cannot use it fails"},
 	sharedWindows:  {"gompio_shared_windows", choice, common, "disable sends data in messages within a node too"},
 	dsRead:         {"romio_ds_read", choice, perRank, "sieved reads"},
-	dsWrite:        {"romio_ds_write", choice, perRank, "sieved writes, where locks make them safe"},
+	dsWrite:        {"romio_ds_write", choice, common, "enable lets writes rewrite the holes between their pieces, under locks"},
 	readBuffer:     {"ind_rd_buffer_size", bufferSize, perRank, "buffer for independent reads"},
 	writeBuffer:    {"ind_wr_buffer_size", bufferSize, perRank, "buffer for independent writes"},
 	filePerm:       {"file_perm", permission, common, "permission of a new file, before the umask"},
-	stripingUnit:   {"striping_unit", stripeSize, forDriver, "stripe size of a new Lustre file"},
-	stripingFactor: {"striping_factor", countOrAny, forDriver, "stripe count of a new Lustre file; -1 for all OSTs"},
+	stripingUnit:   {"striping_unit", stripeSize, forDriver, "stripe size of a new Lustre or CephFS file"},
+	stripingFactor: {"striping_factor", countOrAny, forDriver, "stripe count of a new Lustre or CephFS file; -1 for all OSTs"},
 	startDevice:    {"start_iodevice", countOrAny, forDriver, "first OST of a new Lustre file; -1 for any"},
 	coRatio:        {"romio_lustre_co_ratio", positive, forDriver, "aggregators for each OST"},
 	directRead:     {"direct_read", onOff, forDriver, "direct reads on Lustre"},
@@ -83,14 +83,14 @@ const (
 	bufferingKey = "collective_buffering"
 )
 
-// aliases are OMPIO's names.
-var aliases = map[string]key{"stripe_size": stripingUnit, "stripe_width": stripingFactor}
+// aliases are OMPIO's names, and that of ROMIO's Lustre driver.
+var aliases = map[string]key{"stripe_size": stripingUnit, "stripe_width": stripingFactor, "romio_lustre_start_iodevice": startDevice}
 
 // inert keys are known but change nothing: they tune what this engine does not have, or they
 // are only reported, and come back from libraries that pass on all that they were told.
 var inert = []string{
 	"romio_synchronized_flush", "romio_cb_pfr", "romio_cb_fr_types", "romio_cb_ds_threshold", "romio_cb_alltoall",
-	"romio_filesystem_type", "romio_aggregator_list", "romio_visibility_immediate", "romio_lustre_start_iodevice",
+	"romio_filesystem_type", "romio_aggregator_list", "romio_visibility_immediate",
 	"mpi_memory_alloc_kinds", "mpi_assert_memory_alloc_kinds", "access_style", "cb_block_size", "chunked",
 	"chunked_item", "chunked_size", "filename", "io_node_list", "nb_proc", "num_io_nodes",
 	"gompio_version", "gompio_provider", "gompio_shared_pointer",
