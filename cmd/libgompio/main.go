@@ -18,30 +18,21 @@ import "C"
 import (
 	"os"
 	"runtime"
-	"runtime/cgo"
 	"strings"
 	"sync"
 	"unsafe"
-
-	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 )
 
 func main() {}
 
-// setUp waits for the first call that needs it, since MPI is not running when the library loads.
-var setUp = sync.OnceFunc(func() {
+// configureRuntime runs at the first open.
+var configureRuntime = sync.OnceFunc(func() {
 	// Every rank of a node has its own runtime, so each takes few threads. Two let the application's
 	// thread into Go while a goroutine works, even if the rank is bound to one core.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0), 2), 4))
 	}
 	refreshSettings()
-	C.create_type_keyval()
-	C.create_communicator_keyval()
-	rememberNamedTypes()
-	cmpi.AtFinalize(settleOpenFiles)
-	cmpi.AtFinalize(releaseCommunicators)
-	cmpi.CloseCountersLast()
 })
 
 // refreshSettings catches up with what the program has set since Go copied the environment, at load.
@@ -53,11 +44,3 @@ func refreshSettings() {
 		}
 	}
 }
-
-// handleFor gives C a number by which to name a Go value, until gompioForget.
-func handleFor[T any](value *T) C.uintptr_t { return C.uintptr_t(cgo.NewHandle(value)) }
-
-func valueOf[T any](handle C.uintptr_t) *T { return cgo.Handle(handle).Value().(*T) }
-
-//export gompioForget
-func gompioForget(handle C.uintptr_t) { cgo.Handle(handle).Delete() }
