@@ -7,6 +7,7 @@ package fcoll
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 
 	"github.com/gompio/gompio/fs/driver"
@@ -34,31 +35,34 @@ type Engine struct {
 // New returns an Engine that must be configured before use.
 func New(g *group.Group) *Engine { return &Engine{group: g} }
 
-// Configure chooses aggregators and windows. It is a blocking collective with the same
-// arguments on every rank, and sends nothing if the last choice still holds.
-func (e *Engine) Configure(ctx context.Context, traits *driver.Traits, hints *access.Aggregation) error {
+// Configure chooses aggregators and the size of their windows. All ranks pass the same arguments.
+// It sends nothing and does not fail: the windows are set up by the first exchange that needs them.
+func (e *Engine) Configure(_ context.Context, traits *driver.Traits, hints *access.Aggregation) error {
 	e.cached, e.requestBytes = access.Cached(traits), access.RequestBytes(traits)
 	geometry := GeometryFor(traits, hints)
 	if geometry == e.geometry && hints.Private == e.private && slices.Equal(hints.PerNode, e.perNode) {
 		return nil
 	}
-	if err := e.Close(); err != nil {
-		return err
-	}
 	e.aggregators = geometry.Aggregators(e.group.Nodes(), hints.PerNode)
 	e.mine = slices.Index(e.aggregators, e.group.Rank())
-	if err := e.node.build(ctx, e.group, e.aggregators, geometry.Window, hints.Private); err != nil {
-		return err
-	}
-	e.geometry, e.perNode, e.private = geometry, hints.PerNode, hints.Private
+	e.geometry, e.perNode, e.private, e.node.window = geometry, hints.PerNode, hints.Private, 0
 	return nil
 }
 
-// Close releases the windows. All ranks call it at the same point.
-func (e *Engine) Close() error {
-	e.geometry = Geometry{}
-	return e.node.release()
+// provide makes sure of windows that hold so many bytes.
+func (e *Engine) provide(ctx context.Context, size int64) error {
+	if size <= e.node.window {
+		return nil
+	}
+	if err := e.node.release(); err != nil {
+		e.group.Revoke(err)
+		return err
+	}
+	return e.node.build(ctx, e.group, e.aggregators, min(e.Window(), 1<<bits.Len64(uint64(size-1))), e.private)
 }
+
+// Close releases the windows. All ranks call it at the same point.
+func (e *Engine) Close() error { return e.node.release() }
 
 // Aggregators returns the ranks that do the I/O. The caller must not change the list.
 func (e *Engine) Aggregators() []int { return e.aggregators }

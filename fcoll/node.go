@@ -26,7 +26,6 @@ type node struct {
 	ranks, aggregators uint32
 	stages             *[depth]stageGates
 	slots              [][depth]slot // by aggregator; zero for those of other nodes
-	mailboxes          []mailbox     // by rank; used only if all ranks are on this node
 	// steps counts the steps of all calls so far, from which the gates' targets follow.
 	steps uint64
 }
@@ -78,7 +77,9 @@ func (n *node) build(ctx context.Context, g *group.Group, aggregators []int, win
 		return nil
 	}
 	var err error
-	n.region, err = g.Share(ctx, int(n.memorySize()))
+	if n.region, err = g.Share(ctx, int(n.memorySize())); err != nil {
+		*n = node{}
+	}
 	return err
 }
 
@@ -92,10 +93,10 @@ func (n *node) slotLayout() (words, dataAt, size int64) {
 
 func (n *node) memorySize() int64 {
 	_, _, slotSize := n.slotLayout()
-	return pageSize + int64(n.aggregators)*depth*slotSize + int64(n.ranks)*int64(unsafe.Sizeof(mailbox{}))
+	return pageSize + int64(n.aggregators)*depth*slotSize
 }
 
-// layOut finds the gates, slots and mailboxes in the memory. It waits for their first use, since many
+// layOut finds the gates and slots in the memory. It waits for their first use, since many
 // files never exchange, and windows on Go's heap have to be cleared.
 func (n *node) layOut(aggregators []int) {
 	if n.stages != nil {
@@ -120,7 +121,6 @@ func (n *node) layOut(aggregators []int) {
 			memory = memory[slotSize:]
 		}
 	}
-	n.mailboxes = unsafe.Slice((*mailbox)(unsafe.Pointer(&memory[0])), n.ranks)
 }
 
 func (n *node) release() error {

@@ -3,7 +3,9 @@ package fcoll
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
+	"syscall"
 
 	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/internal/access"
@@ -59,9 +61,12 @@ type step struct {
 // Run moves t through the aggregators. Every rank calls it with the same summary.
 // An error means that the group has failed.
 func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
-	if e.fitsOneRequest(all) {
-		counters.Rounds.Add(1)
-		return e.collect(ctx, file, all), nil
+	domains := e.geometry.Split(all.Lo, all.Hi, len(e.aggregators))
+	if err := e.provide(ctx, min(e.Window(), all.Hi-domains.base)); err != nil {
+		if e.group.Err() != nil {
+			return Result{}, err
+		}
+		return Result{all.Lo, fmt.Errorf("collective windows: %w: %w", syscall.ENOMEM, err)}, nil
 	}
 	e.node.layOut(e.aggregators)
 	if !e.cached {
@@ -70,15 +75,12 @@ func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, a
 	c := &e.call
 	c.engine, c.file, c.counters, c.transfer = e, file, counters, *t
 	c.readTo, c.stored = never, Result{Reached: never}
-	c.domains = e.geometry.Split(all.Lo, all.Hi, len(e.aggregators))
+	c.domains = domains
 	c.grain = min(all.Grain, c.domains.Grain())
 	first, end := c.domains.Rounds()
 	c.start(first)
 	if end-first > 1 && c.aggregates() && (!e.cached || c.remote.any) {
 		c.server = c.startServer(ctx)
-	}
-	if t.Write && e.mine == 0 && all.Bytes >= all.Hi-all.Lo {
-		file.Reserve(all.Lo, all.Hi-all.Lo)
 	}
 
 	sparse := (end-first-2)/sparseRatio > all.Bytes/(e.Window()*int64(c.domains.Count()))

@@ -45,9 +45,7 @@ func (f *File) readsAhead(op *operation) bool {
 func (f *File) agreeAndMove(ctx context.Context, op *operation, objection error) (int64, error) {
 	b := f.newBallot(op.call)
 	if objection == nil {
-		mine := fcoll.Describe(&op.transfer)
-		mine.Posted = op.convert == nil && f.lane.engine.Post(&op.transfer)
-		b.setSummary(mine)
+		b.setSummary(fcoll.Describe(&op.transfer))
 	}
 	if err := f.convene(ctx, &b, objection, nil); err != nil {
 		return 0, err
