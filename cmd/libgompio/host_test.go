@@ -21,10 +21,9 @@ import (
 
 var hostNames = flag.String("hosts", "mpich,openmpi", "the MPI libraries to test under, as scripts/peer names them")
 
-const (
-	jobLimit = 5 * time.Minute // for a hang; the longest job takes over a minute on a busy machine
-	twoNodes = "MPIR_CVAR_NUM_CLIQUES=2"
-)
+var jobLimit = 5 * time.Minute // for a hang; the longest job takes over a minute on a busy machine
+
+const twoNodes = "MPIR_CVAR_NUM_CLIQUES=2"
 
 // built holds the libraries, which all tests share.
 var built struct {
@@ -33,6 +32,7 @@ var built struct {
 }
 
 func TestMain(m *testing.M) {
+	flag.DurationVar(&jobLimit, "limit", jobLimit, "how long one job may take")
 	var err error
 	if built.folder, err = os.MkdirTemp("", "libgompio"); err != nil {
 		panic(err)
@@ -44,10 +44,17 @@ func TestMain(m *testing.M) {
 // A host is an MPI library.
 type host string
 
+func hosts() (list []host) {
+	for name := range strings.SplitSeq(*hostNames, ",") {
+		list = append(list, host(name))
+	}
+	return list
+}
+
 func eachHost(t *testing.T, test func(*testing.T, host)) {
 	t.Parallel()
-	for name := range strings.SplitSeq(*hostNames, ",") {
-		t.Run(name, func(t *testing.T) { test(t, host(name)) })
+	for _, h := range hosts() {
+		t.Run(string(h), func(t *testing.T) { test(t, h) })
 	}
 }
 

@@ -4,6 +4,8 @@ package main_test
 
 import (
 	"debug/elf"
+	"flag"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,13 +17,20 @@ import (
 	"github.com/gompio/gompio/internal/testutil/peertest"
 )
 
-func passFolder(t *testing.T, folder string) {
+// sourcesIn lists the programs of a folder of testdata. Each is built on case.h.
+func sourcesIn(t *testing.T, folder string) []string {
 	sources, err := filepath.Glob(filepath.Join("testdata", folder, "*.c"))
 	require.NoError(t, err)
 	require.NotEmpty(t, sources)
+	return sources
+}
+
+func nameOf(source string) string { return strings.TrimSuffix(filepath.Base(source), ".c") }
+
+func passFolder(t *testing.T, folder string) {
 	eachHost(t, func(t *testing.T, h host) {
-		for _, source := range sources {
-			t.Run(strings.TrimSuffix(filepath.Base(source), ".c"), func(t *testing.T) {
+		for _, source := range sourcesIn(t, folder) {
+			t.Run(nameOf(source), func(t *testing.T) {
 				t.Parallel()
 				layouts := h.layouts()
 				if ranksOf(t, source) == 1 {
@@ -35,6 +44,37 @@ func passFolder(t *testing.T, folder string) {
 
 func TestCases(t *testing.T)     { passFolder(t, "cases") }
 func TestInterface(t *testing.T) { passFolder(t, "interface") }
+func TestHazards(t *testing.T)   { passFolder(t, "hazards") }
+func TestParity(t *testing.T)    { passFolder(t, "parity") }
+
+// TestCluster needs ranks on separate clients of one file system. Under scripts/cephbed they are.
+func TestCluster(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) {
+		for _, source := range sourcesIn(t, "cluster") {
+			t.Run(nameOf(source), func(t *testing.T) {
+				folder, client := t.TempDir(), []string{}
+				if bed := os.Getenv("CEPHBED"); bed != "" {
+					folder, client = filepath.Join(bed, "fs", string(h), nameOf(source)), []string{filepath.Join(bed, "host"), "env"}
+					require.NoError(t, os.MkdirAll(folder, 0o777))
+				}
+				requireOK(t, h.run(t, ranksOf(t, source), append(client, h.preload(t), h.compile(t, source), folder)...))
+			})
+		}
+	})
+}
+
+var cost = flag.Bool("cost", false, "also run the programs that compare times, which need a quiet machine")
+
+func TestCost(t *testing.T) {
+	if !*cost {
+		t.Skip("a benchmark: pass -cost")
+	}
+	for _, h := range hosts() {
+		for _, source := range sourcesIn(t, "cost") {
+			t.Run(string(h)+"/"+nameOf(source), func(t *testing.T) { h.pass(t, source, h.layouts()[0]) })
+		}
+	}
+}
 
 func TestOpenMPIOnTwoNodes(t *testing.T) {
 	t.Parallel()
