@@ -50,15 +50,15 @@ func (e *Engine) Configure(_ context.Context, traits *driver.Traits, hints *acce
 }
 
 // provide makes sure of windows that hold so many bytes.
-func (e *Engine) provide(ctx context.Context, size int64) error {
+func (e *Engine) provide(ctx context.Context, g *group.Group, size int64) error {
 	if size <= e.node.window {
 		return nil
 	}
 	if err := e.node.release(); err != nil {
-		e.group.Revoke(err)
+		g.Revoke(err)
 		return err
 	}
-	return e.node.build(ctx, e.group, e.aggregators, min(e.Window(), 1<<bits.Len64(uint64(size-1))), e.private)
+	return e.node.build(ctx, g, e.aggregators, min(e.Window(), 1<<bits.Len64(uint64(size-1))), e.private)
 }
 
 // Close releases the windows. All ranks call it at the same point.

@@ -152,7 +152,7 @@ type piece struct {
 // claim adds a piece to the slot and, for a write, copies it in. A piece that overlaps an
 // earlier one waits for those and copies alone, so that no byte has two writers at once.
 func (c *call) claim(ctx context.Context, s *slot, t *access.Transfer) error {
-	g := c.engine.group
+	g := c.group
 	lo, hi := t.File.Offset(t.FilePos), t.File.Offset(t.FilePos+t.Length-1)+1
 	first, end := access.WordRange(lo, hi, c.grain)
 	if t.Write {

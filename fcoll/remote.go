@@ -48,7 +48,7 @@ func (r *remote) start(e *Engine, first int64, aggregates bool) {
 // exchange swaps the queued messages.
 func (c *call) exchange(ctx context.Context) error {
 	r := &c.remote
-	err := c.engine.group.Exchange(ctx, r.sends, r.receives)
+	err := c.group.Exchange(ctx, r.sends, r.receives)
 	clear(r.sends)
 	clear(r.receives)
 	r.sends, r.receives = r.sends[:0], r.receives[:0]

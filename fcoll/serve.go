@@ -15,7 +15,7 @@ type service struct {
 }
 
 // serve does an aggregator's I/O for a round, once the node's ranks have all offered it.
-func (c *call) serve(ctx context.Context, s service) error {
+func (c *call) serve(ctx context.Context, g *group.Group, s service) error {
 	e := c.engine
 	if e.mine < 0 {
 		return nil
@@ -23,7 +23,7 @@ func (c *call) serve(ctx context.Context, s service) error {
 	gates, turn := e.node.gates(s.number)
 	// An aggregator without a domain only keeps the count, and need not wait to do so.
 	if c.aggregates() {
-		if err := c.await(ctx, &gates.offered, turn*e.node.ranks); err != nil {
+		if err := c.await(ctx, g, &gates.offered, turn*e.node.ranks); err != nil {
 			return err
 		}
 		start, _ := c.domains.Bounds(e.mine, s.round)
@@ -41,7 +41,6 @@ type server struct {
 
 func (c *call) startServer(ctx context.Context) *server {
 	s := &server{make(chan service, depth), make(chan error, 1)}
-	ctx = group.Background(ctx)
 	go func() {
 		if !c.engine.cached {
 			defer await.WakePromptly()()
@@ -49,7 +48,7 @@ func (c *call) startServer(ctx context.Context) *server {
 		var err error
 		for round := range s.rounds {
 			if err == nil {
-				err = c.serve(ctx, round)
+				err = c.serve(ctx, c.group.Background(), round)
 			}
 		}
 		s.done <- err
@@ -89,10 +88,10 @@ func (c *call) access(ctx context.Context, s *slot, start int64) {
 	clear(s.covered[first:end])
 }
 
-func (c *call) await(ctx context.Context, gate *group.Gate, target uint32) error {
+func (c *call) await(ctx context.Context, g *group.Group, gate *group.Gate, target uint32) error {
 	if gate.Reached(target) {
 		return nil
 	}
 	defer c.counters.Waiting.AddSince(access.Now())
-	return c.engine.group.Await(ctx, gate, target)
+	return g.Await(ctx, gate, target)
 }

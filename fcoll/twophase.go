@@ -9,7 +9,7 @@ import (
 
 	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/comm/await"
+	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // never is a round or an offset that does not come.
@@ -30,6 +30,7 @@ type Result struct {
 
 // call is the state of one collective transfer.
 type call struct {
+	group    *group.Group // in the mode of the caller
 	engine   *Engine
 	file     *fbtl.File
 	counters *access.Counters
@@ -60,9 +61,9 @@ type step struct {
 
 // Run moves t through the aggregators. Every rank calls it with the same summary.
 // An error means that the group has failed.
-func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
+func (e *Engine) Run(ctx context.Context, g *group.Group, file *fbtl.File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
 	domains := e.geometry.Split(all.Lo, all.Hi, len(e.aggregators))
-	if err := e.provide(ctx, min(e.Window(), all.Hi-domains.base)); err != nil {
+	if err := e.provide(ctx, g, min(e.Window(), all.Hi-domains.base)); err != nil {
 		if e.group.Err() != nil {
 			return Result{}, err
 		}
@@ -70,10 +71,10 @@ func (e *Engine) Run(ctx context.Context, file *fbtl.File, t *access.Transfer, a
 	}
 	e.node.layOut(e.aggregators)
 	if !e.cached {
-		ctx = await.Sparing(ctx)
+		g = g.Yielding()
 	}
 	c := &e.call
-	c.engine, c.file, c.counters, c.transfer = e, file, counters, *t
+	c.engine, c.group, c.file, c.counters, c.transfer = e, g, file, counters, *t
 	c.readTo, c.stored = never, Result{Reached: never}
 	c.domains = domains
 	c.grain = min(all.Grain, c.domains.Grain())
@@ -149,7 +150,7 @@ func (c *call) pipeline(ctx context.Context, round, end int64, sparse bool) (err
 			}
 		}
 		if offered != nil && c.server == nil {
-			if err := c.serve(ctx, offered.service); err != nil {
+			if err := c.serve(ctx, c.group, offered.service); err != nil {
 				return err
 			}
 		}
@@ -172,7 +173,7 @@ func (c *call) roundAfter(ctx context.Context, round int64, sparse bool) (int64,
 	for _, cursor := range c.cursors {
 		soonest[0] = max(soonest[0], -cursor.round)
 	}
-	err := c.engine.group.Allreduce(ctx, soonest, 0)
+	err := c.group.Allreduce(ctx, soonest, 0)
 	return -soonest[0], err
 }
 
@@ -248,7 +249,7 @@ func (c *call) take(ctx context.Context, s *step) error {
 	e := c.engine
 	gates, turn := e.node.gates(s.number)
 	// Ranks of a node with no aggregator never look at the gates, so they may run ahead.
-	if err := c.await(ctx, &gates.served, turn*e.node.aggregators); err != nil || c.transfer.Write {
+	if err := c.await(ctx, c.group, &gates.served, turn*e.node.aggregators); err != nil || c.transfer.Write {
 		return err
 	}
 	defer c.counters.ExchangeTime.AddSince(access.Now())

@@ -131,8 +131,18 @@ type assembly struct {
 	waiting *access.Stopwatch
 	// lossReported says that a call has told the user that the group failed.
 	lossReported atomic.Bool
+	// inBackground says that the collective in progress is a nonblocking one.
+	inBackground atomic.Bool
 	// words holds what is being reduced, so that no ballot escapes to the heap.
 	words [ballotWords]int64
+}
+
+// collectives returns the group in the mode of the collective in progress.
+func (a *assembly) collectives() *group.Group {
+	if a.inBackground.Load() {
+		return a.group.Background()
+	}
+	return a.group
 }
 
 // vote opens a collective call. It returns the same verdict on every rank: that they are in
@@ -183,7 +193,7 @@ func (a *assembly) failing(err error) int64 {
 
 func (a *assembly) reduce(ctx context.Context, c call, words []int64, sums int) error {
 	start := access.Now()
-	err := a.group.Allreduce(ctx, words, sums)
+	err := a.collectives().Allreduce(ctx, words, sums)
 	a.waiting.AddSince(start)
 	return a.lost(c, err)
 }
@@ -202,10 +212,10 @@ func (a *assembly) publish(ctx context.Context, c call, failing int64, mine erro
 	root := a.group.Size() - int(failing)
 	if root == a.group.Rank() {
 		err := describe(c, a.name, root, mine).(*Error) //nolint:errorlint // describe makes nothing else
-		return cmp.Or[error](a.lost(c, a.group.Broadcast(ctx, root, err.report())), err)
+		return cmp.Or[error](a.lost(c, a.collectives().Broadcast(ctx, root, err.report())), err)
 	}
 	report := make([]byte, reportSize)
-	if err := a.group.Broadcast(ctx, root, report); err != nil {
+	if err := a.collectives().Broadcast(ctx, root, report); err != nil {
 		return a.lost(c, err)
 	}
 	return errorFromReport(report, a.name, root)
@@ -223,7 +233,7 @@ func (a *assembly) disagreement(ctx context.Context, c call, side bool, says str
 	for i, rank := range ranks {
 		text := make([]byte, reportSize)
 		copy(text, says)
-		if err := a.group.Broadcast(ctx, rank, text); err != nil {
+		if err := a.collectives().Broadcast(ctx, rank, text); err != nil {
 			return a.lost(c, err)
 		}
 		quotes[i] = strings.TrimRight(string(text), "\x00")

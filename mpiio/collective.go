@@ -77,7 +77,7 @@ func (f *File) placeInOrder(ctx context.Context, op *operation, invalid error) (
 	if err := f.convene(ctx, &b, invalid, nil); err != nil {
 		return nil, err
 	}
-	before, err := f.group.ExscanOfLast(ctx, op.etypes)
+	before, err := f.collectives().ExscanOfLast(ctx, op.etypes)
 	if err != nil {
 		return nil, f.lost(op.call, err)
 	}
@@ -131,7 +131,7 @@ func (f *File) explainPath(c call, twoPhase bool, reason string) {
 
 // exchange runs the two-phase loop and agrees on its outcome.
 func (f *File) exchange(ctx context.Context, c call, t *access.Transfer, all *access.Summary) (int64, error) {
-	result, err := f.lane.engine.Run(ctx, f.bytes, t, all, &f.counters)
+	result, err := f.lane.engine.Run(ctx, f.collectives(), f.bytes, t, all, &f.counters)
 	if err != nil {
 		return 0, f.lost(c, err)
 	}

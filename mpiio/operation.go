@@ -23,6 +23,7 @@ type operation struct {
 	transfer access.Transfer
 	// reservedTo is where the operation left the rank's own pointer.
 	reservedTo int64
+	background bool
 }
 
 // prepare checks all that does not depend on the position.
@@ -176,9 +177,12 @@ func (f *File) runAlone(ctx context.Context, op *operation) (moved int64, err er
 
 // takeTurn makes an access atomic without file locks, among ranks that share memory.
 func (f *File) takeTurn(ctx context.Context, op *operation) (int64, error) {
-	node := f.lane.node
+	node, g := f.lane.node, f.group
+	if op.background {
+		g = g.Background()
+	}
 	ticket := f.group.Advance(&node.tickets, 1) - 1
-	if err := f.group.Await(ctx, &node.serving, ticket); err != nil {
+	if err := g.Await(ctx, &node.serving, ticket); err != nil {
 		return 0, f.lost(op.call, err)
 	}
 	defer f.group.Advance(&node.serving, 1)

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/gompio/gompio/internal/access"
-	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // A Request is a nonblocking access under way. Its buffer belongs to it until it is done.
@@ -126,12 +125,15 @@ func (f *File) launch(ctx context.Context, r *Request, invalid error) {
 	f.mutex.Unlock()
 
 	f.group.Go(func() {
-		ctx, err := group.Background(ctx), invalid
+		err := invalid
+		r.op.background = true
 		if previous != nil && r.op.call.is(collective) {
 			<-previous.done
 		}
 		if together {
+			f.inBackground.Store(true)
 			r.moved, err = f.runTogether(ctx, &r.op, invalid)
+			f.inBackground.Store(false)
 		} else if invalid == nil {
 			r.moved, err = f.runAlone(ctx, &r.op)
 		}

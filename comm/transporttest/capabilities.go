@@ -22,7 +22,7 @@ func concurrentCalls(t *trial) {
 		if !t.ok(err) {
 			return
 		}
-		trials = append(trials, newTrial(group.Background(t.ctx), duplicate))
+		trials = append(trials, newTrial(t.ctx, (*comm.Comm)((*group.Group)(duplicate).Background())))
 	}
 	var running sync.WaitGroup
 	for i, inner := range trials {
@@ -50,13 +50,13 @@ func concurrentCalls(t *trial) {
 // sharedMemory has the ranks of each node take turns, in rank order, to write their rank to its region.
 func sharedMemory(t *trial) {
 	const header = 64
-	var mates []byte
-	for rank, node := range t.group.Nodes() {
-		if node == t.group.Nodes()[t.rank] {
-			mates = append(mates, byte(rank))
+	var node []byte
+	for rank, number := range t.group.Nodes() {
+		if number == t.group.Nodes()[t.rank] {
+			node = append(node, byte(rank))
 		}
 	}
-	region, err := t.group.Share(t.ctx, header+len(mates))
+	region, err := t.group.Share(t.ctx, header+len(node))
 	if !t.ok(err) {
 		return
 	}
@@ -68,8 +68,8 @@ func sharedMemory(t *trial) {
 		memory[header+place] = byte(t.rank)
 		expect(t, "the gate", t.group.Advance(turn, 1), uint32(place+1))
 	}
-	if t.ok(t.group.Await(t.ctx, turn, uint32(len(mates)))) {
-		t.expectBytes("the region", memory[header:], mates)
+	if t.ok(t.group.Await(t.ctx, turn, uint32(len(node)))) {
+		t.expectBytes("the region", memory[header:], node)
 	}
 	t.ok(t.comm.Barrier(t.ctx))
 	t.ok(region.Close())

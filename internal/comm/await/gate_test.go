@@ -38,7 +38,7 @@ func TestNoWakeUpIsLostAcrossTheWrapAround(t *testing.T) {
 
 func TestCrowdedRanksDoNotSpin(t *testing.T) {
 	for _, goroutines := range []bool{true, false} {
-		free, crowded := NewPolicy(1, goroutines).Start(), NewPolicy(1<<20, goroutines).Start()
+		free, crowded := NewPolicy(1, goroutines).Start(0), NewPolicy(1<<20, goroutines).Start(0)
 		assert.True(t, free.Pause() && free.Spinning())
 		assert.True(t, crowded.Pause() && !crowded.Spinning())
 	}

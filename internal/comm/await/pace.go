@@ -3,7 +3,6 @@
 package await
 
 import (
-	"context"
 	"runtime"
 	"time"
 
@@ -43,7 +42,7 @@ func NewPolicy(ranks int, goroutines bool) Policy {
 // Pacer paces one wait.
 type Pacer struct {
 	policy   Policy
-	ctx      context.Context
+	mode     backend.Mode
 	rounds   int
 	since    time.Duration
 	yielding bool
@@ -51,15 +50,7 @@ type Pacer struct {
 }
 
 // Start begins a wait.
-func (p Policy) Start() Pacer { return p.StartFor(context.Background()) }
-
-type sparingKey struct{}
-
-// Sparing marks calls that wait on remote I/O, whose thread may need the core.
-func Sparing(ctx context.Context) context.Context { return context.WithValue(ctx, sparingKey{}, true) }
-
-// StartFor begins a wait that soon gives up the core if ctx marks background work, or is [Sparing].
-func (p Policy) StartFor(ctx context.Context) Pacer { return Pacer{policy: p, ctx: ctx} }
+func (p Policy) Start(mode backend.Mode) Pacer { return Pacer{policy: p, mode: mode} }
 
 // Spinning reports whether the wait is still in its first microseconds.
 func (p *Pacer) Spinning() bool { return !p.yielding }
@@ -87,7 +78,7 @@ func (p *Pacer) pauseByClock() bool {
 			return true
 		}
 		p.yielding, p.rounds = true, 0
-		p.policy.crowded = p.policy.crowded || backend.IsBackground(p.ctx) || p.ctx.Value(sparingKey{}) != nil
+		p.policy.crowded = p.policy.crowded || p.mode != backend.Foreground
 	}
 	p.rounds++
 	switch {

@@ -24,19 +24,34 @@ type Message struct {
 	Data []byte
 }
 
+// None is the peer of a message that is neither sent nor received.
+const None = -1
+
+// Mode says on what terms a call is made.
+type Mode uint8
+
+const (
+	// Foreground is the application's thread, which polls while it has a core to itself.
+	Foreground Mode = iota
+	// Yielding is the application's thread, which soon gives up its core because I/O needs it.
+	Yielding
+	// Background is any other thread. It too soon gives up its core.
+	Background
+)
+
 // Backend is one rank's end of one communicator. Messages between two ranks with one tag arrive in
-// order. Ranks and tags have been checked. After any error but ErrTruncated from Recv, the group is
-// revoked and only Free follows. No method touches a buffer after it has returned.
+// order. Ranks and tags have been checked. After any error but ErrTruncated from Sendrecv, the group
+// is revoked and only Free follows. No method touches a buffer after it has returned.
 type Backend interface {
-	// Send may wait for the matching Recv. The data may be empty and the rank may be the caller's.
-	Send(ctx context.Context, to, tag int, data []byte) error
-	// Recv returns the message's length, or ErrTruncated if that is more than len(buf).
-	Recv(ctx context.Context, from, tag int, buf []byte) (int, error)
+	// Sendrecv completes both messages, and returns the length received, or ErrTruncated if that does
+	// not fit. A message may be empty, and its peer may be the caller or None. A send may wait for
+	// the matching receive.
+	Sendrecv(ctx context.Context, mode Mode, tag int, send, receive Message) (int, error)
 	// Exchange completes all the messages, whatever their sizes. Both lists are sorted by peer
 	// and hold no empty message and none for the caller. Sizes are exact.
-	Exchange(ctx context.Context, tag int, sends, receives []Message) error
+	Exchange(ctx context.Context, mode Mode, tag int, sends, receives []Message) error
 	// Derive is collective. It returns nil on a rank that is left out.
-	Derive(ctx context.Context, child Child) (Backend, error)
+	Derive(ctx context.Context, mode Mode, child Child) (Backend, error)
 	// Free releases the communicator. Those derived from it live on.
 	Free() error
 }
@@ -112,21 +127,17 @@ type Segments interface {
 // Sharer is a Backend with its own way to share memory. It is used when World.Segments is nil.
 type Sharer interface {
 	// Share is collective on the whole communicator and gives one region to each node.
-	Share(ctx context.Context, size int) (Memory, error)
+	Share(ctx context.Context, mode Mode, size int) (Memory, error)
 }
 
-// Collectives is a Backend with collectives of its own. Allreduce and Exscan are used only
-// when the ranks are on several nodes.
+// Collectives is a Backend with collectives of its own.
 type Collectives interface {
-	// Allreduce adds the first sums words and takes the maximum of the others.
-	Allreduce(ctx context.Context, words []int64, sums int) error
-	// Exscan returns the sum over the lower ranks, which is 0 on rank 0.
-	Exscan(ctx context.Context, value int64) (int64, error)
-	Broadcast(ctx context.Context, root int, buf []byte) error
-	Allgather(ctx context.Context, mine, all []byte) error
+	Broadcast(ctx context.Context, mode Mode, root int, buf []byte) error
+	Allgather(ctx context.Context, mode Mode, mine, all []byte) error
 }
 
-// Counter is an integer that any rank can add to without another rank's help.
+// Counter is an integer that any rank can add to without another rank's help. Like NewCounter,
+// its methods are for the application's thread.
 type Counter interface {
 	Add(ctx context.Context, delta int64) (old int64, err error)
 	Close() error
@@ -166,8 +177,8 @@ type Revoker interface {
 	Departed() *RankError
 }
 
-// RollCaller is a Backend that can ask a rank how far it has come, without that rank's help.
-type RollCaller interface {
+// Positioner is a Backend that can ask a rank how far it has come, without that rank's help.
+type Positioner interface {
 	// Position is where this rank keeps its answer.
 	Position() *atomic.Uint64
 	// AskPosition returns another rank's. It may be called during any other call.
@@ -191,25 +202,18 @@ var (
 	ErrDied = errors.New("died")
 )
 
-// Truncated is Recv's error for a message that does not fit.
-func Truncated(from, size, room int) error {
-	return fmt.Errorf("%w: rank %d sent %d bytes, and there is room for %d", ErrTruncated, from, size, room)
+// Received is Sendrecv's result for a message of the given size.
+func Received(receive Message, size int) (int, error) {
+	if room := len(receive.Data); size > room {
+		return room, fmt.Errorf("%w: rank %d sent %d bytes, and there is room for %d", ErrTruncated, receive.Peer, size, room)
+	}
+	return size, nil
 }
 
 // WrongSize is Exchange's error for a message of another size than its receiver expects.
 func WrongSize(from, size, expected int) error {
 	return fmt.Errorf("rank %d sent %d bytes where %d were expected: the ranks are not in the same call", from, size, expected)
 }
-
-type backgroundKey struct{}
-
-// Background marks calls that are made off the application's thread.
-func Background(ctx context.Context) context.Context {
-	return context.WithValue(ctx, backgroundKey{}, true)
-}
-
-// IsBackground reports whether ctx comes from Background. It does not allocate.
-func IsBackground(ctx context.Context) bool { return ctx.Value(backgroundKey{}) != nil }
 
 // Grace is how long a rank goes on waiting after it has learnt that a peer is gone. It lets slower
 // ranks finish the collectives that the peer completed, and lets news of an earlier cause arrive.

@@ -5,6 +5,7 @@ type Topology struct {
 	nodes   []int
 	places  []int
 	members [][]int
+	runEnds []int
 }
 
 // NewTopology puts ranks with equal keys on one node. Nodes are numbered by first appearance.
@@ -22,6 +23,11 @@ func NewTopology[Key comparable](ranks int, key func(rank int) Key) *Topology {
 		t.nodes[rank], t.places[rank] = node, len(t.members[node])
 		t.members[node] = append(t.members[node], rank)
 	}
+	for rank, node := range t.nodes {
+		if rank+1 == ranks || t.nodes[rank+1] != node {
+			t.runEnds = append(t.runEnds, rank)
+		}
+	}
 	return t
 }
 
@@ -34,8 +40,14 @@ func (t *Topology) NodeCount() int { return len(t.members) }
 // Nodes returns each rank's node. The caller must not change it.
 func (t *Topology) Nodes() []int { return t.nodes }
 
-// Mates returns the ranks on rank's node, itself included, in ascending order.
-func (t *Topology) Mates(rank int) []int { return t.members[t.nodes[rank]] }
+// NodeRanks returns the ranks on rank's node, itself included, in ascending order.
+func (t *Topology) NodeRanks(rank int) []int { return t.members[t.nodes[rank]] }
 
-// Place returns rank's index in Mates(rank).
+// Place returns rank's index in NodeRanks(rank).
 func (t *Topology) Place(rank int) int { return t.places[rank] }
+
+// Leader returns a node's lowest rank.
+func (t *Topology) Leader(node int) int { return t.members[node][0] }
+
+// RunEnds returns the last rank of each run of consecutive ranks on one node.
+func (t *Topology) RunEnds() []int { return t.runEnds }

@@ -11,7 +11,8 @@ import (
 	"github.com/gompio/gompio/internal/comm/backend"
 )
 
-// Dup returns a group of the same ranks whose messages and failures are its own. It outlives g.
+// Dup returns a group of the same ranks whose messages and failures are its own. It outlives g, and is
+// for the application's thread whatever g's mode.
 func (g *Group) Dup(ctx context.Context) (*Group, error) {
 	return g.derive(ctx, backend.Child{Rank: g.rank}, g.topology)
 }
@@ -47,14 +48,14 @@ func (g *Group) derive(ctx context.Context, child backend.Child, topology *backe
 		return nil, err
 	}
 	child.ID = uint64(id[0])
-	b, err := g.backend.Derive(ctx, child)
+	b, err := g.backend.Derive(ctx, g.mode, child)
 	if err != nil {
 		return nil, g.fail(err)
 	}
 	if err := g.confirm(ctx, b, child); err != nil || b == nil {
 		return nil, err
 	}
-	derived, err := g.member.newGroup(ctx, b, child.Rank, topology)
+	derived, err := g.member.newGroup(ctx, b, child.Rank, topology, g.mode)
 	if err != nil {
 		return nil, g.fail(inParent(err, child))
 	}

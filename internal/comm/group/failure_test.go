@@ -127,7 +127,7 @@ func TestBackgroundWorkEndsBeforeItsRankLeaves(t *testing.T) {
 		assert.NoError(t, r.run(t, 2, func(ctx context.Context, g *group.Group) error {
 			g.Go(func() {
 				time.Sleep(time.Duration(g.Rank()) * 50 * time.Millisecond)
-				if g.Barrier(group.Background(ctx)) == nil {
+				if g.Background().Barrier(ctx) == nil {
 					finished.Add(1)
 				}
 			})
@@ -235,7 +235,7 @@ func everyCall(ctx context.Context, g *group.Group) error {
 	_, scanErr := g.Exscan(ctx, 1)
 	partner := g.Rank() ^ 1
 	return errors.Join(addErr, scanErr,
-		g.Await(ctx, gateIn(region), uint32(len(g.Topology().Mates(g.Rank())))),
+		g.Await(ctx, gateIn(region), uint32(len(g.Topology().NodeRanks(g.Rank())))),
 		g.Exchange(ctx, []group.Message{{Peer: partner, Data: make([]byte, 100_000)}}, []group.Message{{Peer: partner, Data: make([]byte, 100_000)}}),
 		g.Broadcast(ctx, 1, make([]byte, 10)),
 		g.Barrier(ctx))

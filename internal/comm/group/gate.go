@@ -20,13 +20,13 @@ func (g *Group) Await(ctx context.Context, gate *Gate, target uint32) error {
 }
 
 func (g *Group) await(ctx context.Context, gate *Gate, target uint32) error {
-	pacer := g.member.policy.StartFor(ctx)
+	pacer := g.member.policy.Start(g.mode)
 	for !gate.Reached(target) {
 		if !pacer.Pause() {
 			return g.sleepUntil(ctx, gate, target)
 		}
 		if g.progresser != nil && !pacer.Spinning() {
-			g.progresser.Progress(backend.IsBackground(ctx))
+			g.progresser.Progress(g.mode == backend.Background)
 		}
 	}
 	return nil
@@ -54,7 +54,7 @@ func (g *Group) sleepUntil(ctx context.Context, gate *Gate, target uint32) error
 		}
 		g.member.policy.Sleep(gate, target, g.nap(time.Since(start)), cancelled, g.revoker.Done())
 		if g.progresser != nil {
-			g.progresser.Progress(backend.IsBackground(ctx))
+			g.progresser.Progress(g.mode == backend.Background)
 		}
 	}
 }

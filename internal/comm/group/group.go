@@ -27,8 +27,22 @@ type (
 // ErrFreed is the error for a call on a group that has been freed.
 var ErrFreed = errors.New("the communicator has been freed")
 
-// Group is one rank's end of a communicator.
+// Group is one rank's end of a communicator, and the mode of the calls made through it.
 type Group struct {
+	*communicator
+	mode backend.Mode
+}
+
+// Background returns the same communicator, for calls that are made off the application's thread.
+func (g *Group) Background() *Group { return &g.views[backend.Background] }
+
+// Yielding returns the same communicator, for waits that soon give up the core because remote I/O
+// needs it. Those of a Background group already do.
+func (g *Group) Yielding() *Group { return &g.views[max(g.mode, backend.Yielding)] }
+
+type communicator struct {
+	views [backend.Background + 1]Group
+
 	member   *member
 	backend  backend.Backend
 	rank     int
@@ -38,7 +52,7 @@ type Group struct {
 	heedsContext bool                // whether other ranks would hear of a cancellation
 	progresser   backend.Progresser  // may be nil
 	native       backend.Collectives // may be nil
-	board        *board              // nil unless all ranks share a node
+	tree         *tree               // nil if no two ranks share a node
 
 	watchdog        watchdog
 	messages, bytes atomic.Int64
@@ -46,7 +60,8 @@ type Group struct {
 
 	// Scratch space for the collective in progress.
 	sends, receives []Message
-	words           []int64
+	vector          vector
+	prefixes        []int64
 
 	mu          sync.Mutex
 	attachments []*attachment
@@ -58,8 +73,12 @@ type attachment struct {
 	value io.Closer
 }
 
-func (m *member) newGroup(ctx context.Context, b backend.Backend, rank int, topology *backend.Topology) (*Group, error) {
-	g := &Group{member: m, backend: b, rank: rank, topology: topology}
+func (m *member) newGroup(ctx context.Context, b backend.Backend, rank int, topology *backend.Topology, mode backend.Mode) (*Group, error) {
+	c := &communicator{member: m, backend: b, rank: rank, topology: topology}
+	for mode := range c.views {
+		c.views[mode] = Group{c, backend.Mode(mode)}
+	}
+	g := &c.views[backend.Foreground]
 	if g.revoker, g.heedsContext = b.(backend.Revoker); !g.heedsContext {
 		g.revoker = &localRevoker{done: make(chan struct{})}
 	}
@@ -67,12 +86,23 @@ func (m *member) newGroup(ctx context.Context, b backend.Backend, rank int, topo
 	g.native, _ = b.(backend.Collectives)
 	g.watchdog.start(g)
 	m.add(g)
-	if topology.Size() > 1 && topology.NodeCount() == 1 {
-		if err := g.openBoard(ctx); err != nil {
+	if topology.NodeCount() < topology.Size() {
+		if err := c.views[mode].openTree(ctx); err != nil {
 			return nil, errors.Join(err, g.Free())
 		}
 	}
 	return g, nil
+}
+
+func (g *Group) openTree(ctx context.Context) (err error) {
+	if g.tree, err = g.newTree(ctx); err != nil {
+		return err
+	}
+	if g.treeHoldsAll() {
+		g.watchdog.useTree(g.tree.levels[0])
+	}
+	// Otherwise a quick rank could revoke the group while a slow one is still making it.
+	return g.Barrier(ctx)
 }
 
 // Rank returns the caller's rank.
@@ -129,10 +159,10 @@ func (g *Group) Free() error {
 	}
 	if !g.freed.Swap(true) {
 		g.watchdog.stop()
-		if g.board != nil {
-			errs = append(errs, g.board.region.Close())
+		if g.tree != nil {
+			errs = append(errs, g.tree.region.Close())
 		}
-		errs = append(errs, g.backend.Free(), g.member.remove(g))
+		errs = append(errs, g.backend.Free(), g.member.remove(g.communicator))
 	}
 	return errors.Join(errs...)
 }

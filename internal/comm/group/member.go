@@ -42,7 +42,7 @@ func New(ctx context.Context, world *backend.World) (*Group, error) {
 
 func (m *member) join(ctx context.Context) (g *Group, err error) {
 	w := m.world
-	neighbours := len(w.Topology.Mates(w.Rank))
+	neighbours := len(w.Topology.NodeRanks(w.Rank))
 	if w.InProcess {
 		neighbours = w.Topology.Size()
 	}
@@ -50,7 +50,7 @@ func (m *member) join(ctx context.Context) (g *Group, err error) {
 	if m.stallTime, err = backend.StallTime(); err != nil {
 		return nil, err
 	}
-	return m.newGroup(ctx, w.Backend, w.Rank, w.Topology)
+	return m.newGroup(ctx, w.Backend, w.Rank, w.Topology, backend.Foreground)
 }
 
 // proposeID returns a number that no rank of the world proposes again.
@@ -62,9 +62,9 @@ func (m *member) add(g *Group) {
 	m.groups = append(m.groups, g)
 }
 
-func (m *member) remove(g *Group) error {
+func (m *member) remove(c *communicator) error {
 	m.mu.Lock()
-	m.groups = slices.DeleteFunc(m.groups, func(other *Group) bool { return other == g })
+	m.groups = slices.DeleteFunc(m.groups, func(other *Group) bool { return other.communicator == c })
 	last := len(m.groups) == 0 && !m.served
 	m.mu.Unlock()
 	if last {

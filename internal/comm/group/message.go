@@ -8,35 +8,56 @@ import (
 	"github.com/gompio/gompio/internal/comm/backend"
 )
 
+// None is the peer of a message that is neither sent nor received.
+const None = backend.None
+
+var nobody = Message{Peer: None}
+
 // Send sends one of the application's messages. It may wait for the matching Recv.
 func (g *Group) Send(ctx context.Context, to, tag int, data []byte) error {
-	if err := g.beginMessage(ctx, "send", to, tag); err != nil {
-		return err
-	}
-	g.count(1, len(data))
-	return g.fail(g.backend.Send(ctx, to, tag, data))
+	_, err := g.message(ctx, "send", tag, Message{Peer: to, Data: data}, nobody)
+	return err
 }
 
 // Recv receives one of the application's messages and returns its length.
 func (g *Group) Recv(ctx context.Context, from, tag int, buf []byte) (int, error) {
-	if err := g.beginMessage(ctx, "receive", from, tag); err != nil {
+	return g.message(ctx, "receive", tag, nobody, Message{Peer: from, Data: buf})
+}
+
+// Sendrecv is a Send and a Recv of which neither waits for the other.
+func (g *Group) Sendrecv(ctx context.Context, tag int, send, receive Message) (int, error) {
+	return g.message(ctx, "sendrecv", tag, send, receive)
+}
+
+func (g *Group) message(ctx context.Context, name string, tag int, send, receive Message) (int, error) {
+	if send.Peer != None || name == "send" {
+		if err := g.checkRank(send.Peer); err != nil {
+			return 0, err
+		}
+	}
+	if receive.Peer != None || name == "receive" {
+		if err := g.checkRank(receive.Peer); err != nil {
+			return 0, err
+		}
+	}
+	if tag < 0 || tag > backend.MaxTag {
+		return 0, fmt.Errorf("tag %d is not between 0 and %d", tag, backend.MaxTag)
+	}
+	if err := g.begin(ctx, name); err != nil {
 		return 0, err
 	}
-	n, err := g.backend.Recv(ctx, from, tag, buf)
+	n, err := g.sendrecv(ctx, tag, send, receive)
 	if err == nil || errors.Is(err, backend.ErrTruncated) {
 		return n, err
 	}
 	return 0, g.fail(err)
 }
 
-func (g *Group) beginMessage(ctx context.Context, operation string, peer, tag int) error {
-	if err := g.checkRank(peer); err != nil {
-		return err
+func (g *Group) sendrecv(ctx context.Context, tag int, send, receive Message) (int, error) {
+	if send.Peer != None {
+		g.count(1, len(send.Data))
 	}
-	if tag < 0 || tag > backend.MaxTag {
-		return fmt.Errorf("tag %d is not between 0 and %d", tag, backend.MaxTag)
-	}
-	return g.begin(ctx, operation)
+	return g.backend.Sendrecv(ctx, g.mode, tag, send, receive)
 }
 
 // Exchange completes all the messages. Only the ranks named take part. Both lists are sorted by
@@ -55,7 +76,15 @@ func (g *Group) Exchange(ctx context.Context, sends, receives []Message) (err er
 	if err := g.copyOwn(sends, receives); err != nil {
 		return g.fail(err)
 	}
-	return g.flush(ctx, backend.TagExchange)
+	if len(g.sends)+len(g.receives) == 0 {
+		return nil
+	}
+	bytes := 0
+	for _, m := range g.sends {
+		bytes += len(m.Data)
+	}
+	g.count(len(g.sends), bytes)
+	return g.fail(g.backend.Exchange(ctx, g.mode, backend.TagExchange, g.sends, g.receives))
 }
 
 // appendRemote appends the messages that a backend has to carry.
@@ -96,37 +125,8 @@ func (g *Group) nextOwn(messages []Message) (data []byte, rest []Message) {
 	return nil, nil
 }
 
-// flush completes the messages in the scratch lists.
-func (g *Group) flush(ctx context.Context, tag int) error {
-	if len(g.sends)+len(g.receives) == 0 {
-		return nil
-	}
-	bytes := 0
-	for _, m := range g.sends {
-		bytes += len(m.Data)
-	}
-	g.count(len(g.sends), bytes)
-	return g.fail(g.backend.Exchange(ctx, tag, g.sends, g.receives))
-}
-
 func (g *Group) forgetBuffers() {
 	clear(g.sends)
 	clear(g.receives)
 	g.sends, g.receives = g.sends[:0], g.receives[:0]
-}
-
-// swap is one step of a collective. Either buffer may be empty.
-func (g *Group) swap(ctx context.Context, peer int, out, in []byte) error {
-	if err := g.begin(ctx, "collective message"); err != nil {
-		return err
-	}
-	defer g.forgetBuffers()
-	if len(out) > 0 {
-		g.sends = append(g.sends, Message{Peer: peer, Data: out})
-	}
-	if len(in) > 0 {
-		g.receives = append(g.receives, Message{Peer: peer, Data: in})
-	}
-	g.watchdog.neighbour.Store(int64(peer))
-	return g.flush(ctx, backend.TagCollective)
 }

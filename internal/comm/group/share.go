@@ -53,7 +53,7 @@ func (g *Group) share(ctx context.Context, size int) (backend.Memory, error) {
 		return g.shareSegment(ctx, segments, size)
 	}
 	if sharer, ok := g.backend.(backend.Sharer); ok {
-		memory, err := sharer.Share(ctx, size)
+		memory, err := sharer.Share(ctx, g.mode, size)
 		return memory, g.fail(err)
 	}
 	return nil, fmt.Errorf("provider %s puts ranks on one node but cannot share memory", g.Provider())
@@ -66,7 +66,7 @@ func (g *Group) shareSegment(ctx context.Context, segments backend.Segments, siz
 		handle  backend.Handle
 		refusal error
 	)
-	mates, place := g.topology.Mates(g.rank), g.topology.Place(g.rank)
+	node, place := g.topology.NodeRanks(g.rank), g.topology.Place(g.rank)
 	if place == 0 {
 		var withdraw func()
 		if memory, handle, withdraw, refusal = segments.Create(size); refusal == nil {
@@ -74,7 +74,7 @@ func (g *Group) shareSegment(ctx context.Context, segments backend.Segments, siz
 		}
 	}
 	g.watchdog.enter()
-	err := g.passDown(ctx, place, len(mates), bytesOf(handle[:]), func(place int) int { return mates[place] })
+	err := g.passDown(ctx, place, len(node), bytesOf(handle[:]), func(place int) int { return node[place] })
 	g.watchdog.exit()
 	if err == nil && place != 0 && handle != (backend.Handle{}) {
 		memory, refusal = segments.Open(handle, size)
@@ -98,7 +98,7 @@ func (g *Group) agreeOnRefusal(ctx context.Context, refusal error) error {
 	if err := g.Allreduce(ctx, verdict[:], 0); err != nil || verdict[0] == 0 {
 		return err
 	}
-	// The memory may be gone because its creator failed after voting. That is then the cause.
+	// The memory may be gone because its creator failed after the allreduce. That is then the cause.
 	if err := g.Barrier(ctx); err != nil {
 		return err
 	}

@@ -22,12 +22,12 @@ const (
 // watchdog names the ranks that a collective has long been waiting for. It looks at the rank's
 // position from a timer, so a collective pays only for counting its entry and its exit.
 type watchdog struct {
-	group     *Group
-	position  *atomic.Uint64 // odd inside a collective
-	neighbour atomic.Int64   // the peer of the last message, or -1
-	armed     atomic.Bool
-	life      context.Context
-	end       context.CancelFunc
+	group    *Group
+	position *atomic.Uint64 // odd inside a collective
+	awaited  atomic.Int64   // the peer of the last message, or -1
+	armed    atomic.Bool
+	life     context.Context
+	end      context.CancelFunc
 
 	mu    sync.Mutex
 	ask   func(ctx context.Context, rank int) (uint64, error) // nil if the transport cannot
@@ -38,15 +38,15 @@ type watchdog struct {
 
 func (w *watchdog) start(g *Group) {
 	w.group, w.position = g, new(atomic.Uint64)
-	w.neighbour.Store(-1)
+	w.awaited.Store(-1)
 	w.life, w.end = context.WithCancel(context.Background())
-	if caller, ok := g.backend.(backend.RollCaller); ok {
-		w.position, w.ask = caller.Position(), caller.AskPosition
+	if positioner, ok := g.backend.(backend.Positioner); ok {
+		w.position, w.ask = positioner.Position(), positioner.AskPosition
 	}
 	w.armed.Store(g.member.stallTime == 0 || g.Size() == 1) // It then never starts.
 }
 
-func (w *watchdog) useBoard(ranks []station) {
+func (w *watchdog) useTree(ranks []vertex) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	position := &ranks[w.group.rank].position
@@ -76,7 +76,7 @@ func (w *watchdog) arm() {
 	}
 }
 
-// stop returns once the watchdog will no longer touch the board or the backend.
+// stop returns once the watchdog will no longer touch the tree or the backend.
 func (w *watchdog) stop() {
 	w.end()
 	w.mu.Lock()
@@ -109,21 +109,21 @@ func (w *watchdog) report() {
 	g := w.group
 	if w.ask == nil {
 		facts := []slog.Attr{slog.Int("rank", g.rank), slog.Duration("waited", g.member.stallTime)}
-		if neighbour := w.neighbour.Load(); neighbour >= 0 && g.native == nil {
-			facts = append(facts, slog.Int64("waiting_for", neighbour))
+		if awaited := w.awaited.Load(); awaited >= 0 {
+			facts = append(facts, slog.Int64("waiting_for", awaited))
 		}
 		diag.Warn("a collective call is stalled, and this transport cannot tell which rank is late", facts...)
 		return
 	}
-	absent := w.callRoll()
+	absent := w.absentRanks()
 	if len(absent) > 0 && w.life.Err() == nil && w.position.Load() == w.seen {
 		backend.WarnAbsent("a collective call", g.member.stallTime, absent)
 	}
 }
 
-// callRoll lists the ranks that have not reached this collective. It returns nothing if a lower
+// absentRanks lists the ranks that have not reached this collective. It returns nothing if a lower
 // rank waits there too, so that one rank asks everyone and one warning appears.
-func (w *watchdog) callRoll() (absent []int) {
+func (w *watchdog) absentRanks() (absent []int) {
 	g := w.group
 	positions := make(map[int]uint64)
 	for rank := g.rank - 1; rank >= 0; rank-- {

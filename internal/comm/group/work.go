@@ -33,9 +33,6 @@ func (m *member) finishBackground() error {
 	return g.WaitAll(&m.background)
 }
 
-// Background marks calls that are made off the application's thread.
-func Background(ctx context.Context) context.Context { return backend.Background(ctx) }
-
 // Poll lets background work use a transport that only the application's thread may call.
 func (g *Group) Poll() {
 	if g.progresser != nil {
@@ -69,7 +66,7 @@ func (g *Group) WaitAll(work *sync.WaitGroup) error {
 }
 
 func (g *Group) pollUntil(ctx context.Context, done <-chan struct{}) {
-	pacer, never := g.member.policy.Start(), new(Gate)
+	pacer, never := g.member.policy.Start(backend.Foreground), new(Gate)
 	for start := time.Now(); !isClosed(done) && ctx.Err() == nil; {
 		g.Poll()
 		if !pacer.Pause() {

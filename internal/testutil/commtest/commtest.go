@@ -17,7 +17,7 @@ func spawn(ctx context.Context, ranks int, join func(rank int) (*backend.World, 
 }
 
 // Faulty is comm.RunLocal with a say before each operation of the transport: an error from fail
-// fails it. The operations are "send", "receive", "exchange", "allreduce", "exscan", "broadcast",
+// fails it. The operations are "send", "receive", "exchange", "allreduce", "scan", "broadcast",
 // "allgather", "collective message", "share", "await", "new counter" and "add". Those that set the
 // ranks up before body are not asked about. If nodes is nil, all ranks share a node.
 func Faulty(ctx context.Context, ranks int, nodes func(int) int, fail func(rank int, op string) error, body func(context.Context, *comm.Comm) error) error {

@@ -204,34 +204,50 @@ func (ch *channel) route(rank, tag int) (int, address) {
 	return rank, address{ch.id, int32(tag)}
 }
 
-func (ch *channel) Send(_ context.Context, to, tag int, data []byte) error {
-	to, a := ch.route(to, tag)
-	return ch.line.send(to, a, data)
+func (ch *channel) send(tag int, m backend.Message) error {
+	if m.Peer == backend.None {
+		return nil
+	}
+	to, a := ch.route(m.Peer, tag)
+	return ch.line.send(to, a, m.Data)
 }
 
-func (ch *channel) Recv(_ context.Context, from, tag int, buf []byte) (int, error) {
-	worldRank, a := ch.route(from, tag)
-	size, err := ch.line.receive(worldRank, a, buf)
-	if err == nil && size > len(buf) {
-		return len(buf), backend.Truncated(from, size, len(buf))
+func (ch *channel) receive(tag int, m backend.Message) (size int, err error) {
+	if m.Peer == backend.None {
+		return 0, nil
 	}
-	return size, err
+	from, a := ch.route(m.Peer, tag)
+	return ch.line.receive(from, a, m.Data)
+}
+
+// Sendrecv follows Exchange's order.
+func (ch *channel) Sendrecv(_ context.Context, _ backend.Mode, tag int, send, receive backend.Message) (size int, err error) {
+	if ch.sendsFirst(send.Peer, receive.Peer) {
+		if err = ch.send(tag, send); err == nil {
+			size, err = ch.receive(tag, receive)
+		}
+	} else if size, err = ch.receive(tag, receive); err == nil {
+		err = ch.send(tag, send)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return backend.Received(receive, size)
 }
 
 // Exchange goes by ascending peer, with the lower rank of a pair sending first. All ranks thus follow
 // one order of the pairs, and the first unfinished pair can always proceed.
-func (ch *channel) Exchange(ctx context.Context, tag int, sends, receives []backend.Message) error {
+func (ch *channel) Exchange(_ context.Context, _ backend.Mode, tag int, sends, receives []backend.Message) error {
 	for len(sends)+len(receives) > 0 {
-		if ch.sendsNext(sends, receives) {
-			if err := ch.Send(ctx, sends[0].Peer, tag, sends[0].Data); err != nil {
+		if len(receives) == 0 || len(sends) > 0 && ch.sendsFirst(sends[0].Peer, receives[0].Peer) {
+			if err := ch.send(tag, sends[0]); err != nil {
 				return err
 			}
 			sends = sends[1:]
 			continue
 		}
 		m := receives[0]
-		from, a := ch.route(m.Peer, tag)
-		size, err := ch.line.receive(from, a, m.Data)
+		size, err := ch.receive(tag, m)
 		if err != nil {
 			return err
 		}
@@ -243,15 +259,9 @@ func (ch *channel) Exchange(ctx context.Context, tag int, sends, receives []back
 	return nil
 }
 
-func (ch *channel) sendsNext(sends, receives []backend.Message) bool {
-	if len(sends) == 0 || len(receives) == 0 {
-		return len(sends) > 0
-	}
-	to, from := sends[0].Peer, receives[0].Peer
-	return to < from || to == from && ch.rank < to
-}
+func (ch *channel) sendsFirst(to, from int) bool { return to < from || to == from && ch.rank <= to }
 
-func (ch *channel) Derive(_ context.Context, child backend.Child) (backend.Backend, error) {
+func (ch *channel) Derive(_ context.Context, _ backend.Mode, child backend.Child) (backend.Backend, error) {
 	if child.Rank < 0 {
 		return nil, nil
 	}

@@ -2,6 +2,7 @@ package binding
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"testing"
 
@@ -39,9 +40,9 @@ func TestALongMessageGoesInParts(t *testing.T) {
 	ch, recorded := overTape(t)
 	ch.line.partSize = 400
 	data, buf := bytes.Repeat([]byte("seven b"), 143), make([]byte, 2000)
-	require.NoError(t, ch.Send(t.Context(), 1, 0, data))
+	require.NoError(t, send(t.Context(), ch, 1, 0, data))
 	assert.Equal(t, [][]byte{data[:400], data[400:800], data[800:]}, recorded.messages[1:])
-	n, err := ch.Recv(t.Context(), 1, 0, buf)
+	n, err := receive(t.Context(), ch, 1, 0, buf)
 	require.NoError(t, err)
 	assert.Equal(t, data, buf[:n])
 }
@@ -49,25 +50,34 @@ func TestALongMessageGoesInParts(t *testing.T) {
 func TestAMessageOfTheApplicationsOnOurTagIsRefused(t *testing.T) {
 	ch, recorded := overTape(t)
 	recorded.messages = [][]byte{[]byte("halo data")}
-	_, err := ch.Recv(t.Context(), 1, 0, nil)
+	_, err := receive(t.Context(), ch, 1, 0, nil)
 	assert.ErrorContains(t, err, "tag 32001")
 }
 
 func TestWhatIsSetAsideIsBounded(t *testing.T) {
 	ch, _ := overTape(t)
-	assert.ErrorContains(t, ch.Send(t.Context(), 0, 0, make([]byte, maxSetAside)), "more than 64 MiB")
-	_, err := ch.Recv(t.Context(), 0, 1, nil)
+	assert.ErrorContains(t, send(t.Context(), ch, 0, 0, make([]byte, maxSetAside)), "more than 64 MiB")
+	_, err := receive(t.Context(), ch, 0, 1, nil)
 	assert.ErrorContains(t, err, "from itself")
 }
 
 func TestAMessageOfAnyLengthCanBeTruncated(t *testing.T) {
 	ch, _ := overTape(t)
-	require.NoError(t, ch.Send(t.Context(), 1, 0, make([]byte, maxSetAside)))
-	require.NoError(t, ch.Send(t.Context(), 1, 0, []byte("next")))
+	require.NoError(t, send(t.Context(), ch, 1, 0, make([]byte, maxSetAside)))
+	require.NoError(t, send(t.Context(), ch, 1, 0, []byte("next")))
 	buf := make([]byte, 4)
-	_, err := ch.Recv(t.Context(), 1, 0, buf)
+	_, err := receive(t.Context(), ch, 1, 0, buf)
 	require.ErrorIs(t, err, backend.ErrTruncated)
-	_, err = ch.Recv(t.Context(), 1, 0, buf)
+	_, err = receive(t.Context(), ch, 1, 0, buf)
 	require.NoError(t, err)
 	assert.Equal(t, "next", string(buf))
+}
+
+func send(ctx context.Context, b backend.Backend, to, tag int, data []byte) error {
+	_, err := b.Sendrecv(ctx, backend.Foreground, tag, backend.Message{Peer: to, Data: data}, backend.Message{Peer: backend.None})
+	return err
+}
+
+func receive(ctx context.Context, b backend.Backend, from, tag int, buf []byte) (int, error) {
+	return b.Sendrecv(ctx, backend.Foreground, tag, backend.Message{Peer: backend.None}, backend.Message{Peer: from, Data: buf})
 }

@@ -29,24 +29,26 @@ func (c *communicator) receive(o *operation, from, tag int, buf []byte) {
 	o.started(C.cmpi_receive(o.bytes(buf), C.int64_t(len(buf)), C.int(from), hostTag(tag), c.handle, o.next()))
 }
 
-func (c *communicator) Send(ctx context.Context, to, tag int, data []byte) error {
+func (c *communicator) Sendrecv(ctx context.Context, mode backend.Mode, tag int, send, receive backend.Message) (int, error) {
 	o := newOperation()
 	defer o.release()
-	return o.run(ctx, "MPI_Isend", func() { c.send(o, to, tag, data) })
-}
-
-func (c *communicator) Recv(ctx context.Context, from, tag int, buf []byte) (int, error) {
-	o := newOperation()
-	defer o.release()
-	o.outcome.measure = true
-	err := o.run(ctx, "MPI_Irecv", func() { c.receive(o, from, tag, buf) })
+	o.outcome.measure = receive.Peer != backend.None
+	o.cancellable = send.Peer == backend.None && tag >= 0
+	err := o.run(ctx, mode, "MPI_Isend or MPI_Irecv", func() {
+		if receive.Peer != backend.None {
+			c.receive(o, receive.Peer, tag, receive.Data)
+		}
+		if send.Peer != backend.None {
+			c.send(o, send.Peer, tag, send.Data)
+		}
+	})
 	return int(o.outcome.received), err
 }
 
-func (c *communicator) Exchange(ctx context.Context, tag int, sends, receives []backend.Message) error {
+func (c *communicator) Exchange(ctx context.Context, mode backend.Mode, tag int, sends, receives []backend.Message) error {
 	o := newOperation()
 	defer o.release()
-	return o.run(ctx, "MPI_Isend or MPI_Irecv", func() {
+	return o.run(ctx, mode, "MPI_Isend or MPI_Irecv", func() {
 		for _, m := range receives {
 			c.receive(o, m.Peer, tag, m.Data)
 		}
@@ -56,10 +58,10 @@ func (c *communicator) Exchange(ctx context.Context, tag int, sends, receives []
 	})
 }
 
-func (c *communicator) Allreduce(ctx context.Context, words []int64, sums int) error {
+func (c *communicator) allreduce(ctx context.Context, mode backend.Mode, words []int64, sums int) error {
 	o := newOperation()
 	defer o.release()
-	return o.run(ctx, "MPI_Iallreduce", func() {
+	return o.run(ctx, mode, "MPI_Iallreduce", func() {
 		for i, part := range [][]int64{words[:sums], words[sums:]} {
 			if len(part) > 0 {
 				o.started(C.cmpi_allreduce(o.word(&part[0]), C.int(len(part)), i == 0, c.handle, o.next()))
@@ -68,38 +70,26 @@ func (c *communicator) Allreduce(ctx context.Context, words []int64, sums int) e
 	})
 }
 
-func (c *communicator) Exscan(ctx context.Context, value int64) (before int64, err error) {
+func (c *communicator) Broadcast(ctx context.Context, mode backend.Mode, root int, buf []byte) error {
 	o := newOperation()
 	defer o.release()
-	err = o.run(ctx, "MPI_Iexscan", func() {
-		o.started(C.cmpi_exscan(o.word(&value), o.word(&before), c.handle, o.next()))
-	})
-	if c.rank == 0 { // MPI leaves its result undefined
-		return 0, err
-	}
-	return before, err
-}
-
-func (c *communicator) Broadcast(ctx context.Context, root int, buf []byte) error {
-	o := newOperation()
-	defer o.release()
-	return o.run(ctx, "MPI_Ibcast", func() {
+	return o.run(ctx, mode, "MPI_Ibcast", func() {
 		o.started(C.cmpi_broadcast(o.bytes(buf), C.int64_t(len(buf)), C.int(root), c.handle, o.next()))
 	})
 }
 
-func (c *communicator) Allgather(ctx context.Context, mine, all []byte) error {
+func (c *communicator) Allgather(ctx context.Context, mode backend.Mode, mine, all []byte) error {
 	copy(all[c.rank*len(mine):], mine) // mine may be a part of all, which MPI allows only in place
 	o := newOperation()
 	defer o.release()
-	return o.run(ctx, "MPI_Iallgather", func() {
+	return o.run(ctx, mode, "MPI_Iallgather", func() {
 		o.started(C.cmpi_allgather(o.bytes(all), C.int64_t(len(mine)), c.handle, o.next()))
 	})
 }
 
-func (c *communicator) Derive(ctx context.Context, child backend.Child) (backend.Backend, error) {
+func (c *communicator) Derive(_ context.Context, mode backend.Mode, child backend.Child) (backend.Backend, error) {
 	var handle C.MPI_Comm
-	err := call(ctx, func() error {
+	err := call(mode, func() error {
 		if child.IsDuplicate() {
 			return check("MPI_Comm_dup", C.cmpi_duplicate(c.handle, &handle))
 		}

@@ -30,7 +30,7 @@ var live sync.Map
 // NewCounter has no counter to give on a network for which the host has no one-sided calls.
 func (c *communicator) NewCounter(ctx context.Context) (backend.Counter, error) {
 	var w C.cmpi_window
-	refusal := call(ctx, func() error {
+	refusal := call(backend.Foreground, func() error {
 		w = C.cmpi_new_counter(c.handle)
 		return check("MPI_Win_allocate", w.code)
 	})
@@ -39,7 +39,7 @@ func (c *communicator) NewCounter(ctx context.Context) (backend.Counter, error) 
 	if refusal != nil {
 		words[granted], words[refused] = 0, 1
 	}
-	switch err := c.Allreduce(ctx, words, order); {
+	switch err := c.allreduce(ctx, backend.Foreground, words, order); {
 	case err != nil:
 		return nil, err
 	case words[refused] == 0:
@@ -58,7 +58,7 @@ func (c *communicator) NewCounter(ctx context.Context) (backend.Counter, error) 
 func (c *counter) Add(ctx context.Context, delta int64) (old int64, err error) {
 	o := newOperation()
 	defer o.release()
-	err = o.run(ctx, "MPI_Rget_accumulate", func() {
+	err = o.run(ctx, backend.Foreground, "MPI_Rget_accumulate", func() {
 		o.started(C.cmpi_add(c.handle, o.word(&delta), o.word(&old), o.next()))
 	})
 	return old, err

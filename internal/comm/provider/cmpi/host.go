@@ -2,8 +2,8 @@
 
 // Package cmpi is the backend on a C MPI library.
 //
-// It is correct at every thread level. Below MPI_THREAD_MULTIPLE, a call whose context is marked
-// as background is queued, and made by the application's thread: from a hook in the host's
+// It is correct at every thread level. Below MPI_THREAD_MULTIPLE, a call in the background mode
+// is queued, and made by the application's thread: from a hook in the host's
 // progress engine, or from any of gompio's own waits.
 package cmpi
 

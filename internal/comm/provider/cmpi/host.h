@@ -33,12 +33,11 @@ int cmpi_receive(char *data, int64_t size, int from, int tag, MPI_Comm comm, MPI
 int cmpi_broadcast(char *data, int64_t size, int root, MPI_Comm comm, MPI_Request *request);
 int cmpi_allgather(char *all, int64_t size, MPI_Comm comm, MPI_Request *request);
 int cmpi_allreduce(int64_t *words, int count, bool sum, MPI_Comm comm, MPI_Request *request);
-int cmpi_exscan(int64_t *value, int64_t *before, MPI_Comm comm, MPI_Request *request);
 
 typedef struct {
     int finished;     // requests that have completed, counted from the first
     int code;         // the first error
-    bool measure;     // the request is one receive: fill in the next two fields
+    bool measure;     // the first request is a receive: fill in the next two fields
     int64_t received;
     bool cancelled;
 } cmpi_outcome;

@@ -75,10 +75,6 @@ int cmpi_allreduce(int64_t *words, int count, bool sum, MPI_Comm comm, MPI_Reque
     return PMPI_Iallreduce(MPI_IN_PLACE, words, count, MPI_INT64_T, sum ? MPI_SUM : MPI_MAX, comm, request);
 }
 
-int cmpi_exscan(int64_t *value, int64_t *before, MPI_Comm comm, MPI_Request *request) {
-    return PMPI_Iexscan(value, before, 1, MPI_INT64_T, MPI_SUM, comm, request);
-}
-
 // cmpi_test completes requests in order, and stops at the first that is not ready.
 void cmpi_test(MPI_Request *requests, int count, cmpi_outcome *outcome) {
     for (; outcome->finished < count; outcome->finished++) {
@@ -86,7 +82,7 @@ void cmpi_test(MPI_Request *requests, int count, cmpi_outcome *outcome) {
         int done = 0, cancelled = 0, code = PMPI_Test(&requests[outcome->finished], &done, &status);
         if (code == MPI_SUCCESS && !done) return;
         if (!outcome->code) outcome->code = code;
-        if (code != MPI_SUCCESS || !outcome->measure) continue;
+        if (code != MPI_SUCCESS || !outcome->measure || outcome->finished > 0) continue;
         MPI_Count received = 0;
         PMPI_Test_cancelled(&status, &cancelled);
         PMPI_Get_elements_x(&status, MPI_BYTE, &received);

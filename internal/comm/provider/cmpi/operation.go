@@ -16,9 +16,10 @@ import (
 
 // An operation is a set of MPI requests that start together and are awaited together.
 type operation struct {
-	requests []C.MPI_Request
-	outcome  *C.cmpi_outcome
-	pinner   runtime.Pinner // the host keeps the buffers' addresses until the requests complete
+	requests    []C.MPI_Request
+	outcome     *C.cmpi_outcome
+	cancellable bool
+	pinner      runtime.Pinner // the host keeps the buffers' addresses until the requests complete
 }
 
 var operations = sync.Pool{New: func() any { return &operation{outcome: new(C.cmpi_outcome)} }}
@@ -26,7 +27,7 @@ var operations = sync.Pool{New: func() any { return &operation{outcome: new(C.cm
 func newOperation() *operation { return operations.Get().(*operation) }
 
 func (o *operation) release() {
-	o.requests, *o.outcome = o.requests[:0], C.cmpi_outcome{}
+	o.requests, *o.outcome, o.cancellable = o.requests[:0], C.cmpi_outcome{}, false
 	operations.Put(o)
 }
 
@@ -58,10 +59,10 @@ func (o *operation) word(p *int64) *C.int64_t {
 }
 
 // run calls start, and waits for every request that it made: even after an error, the host may
-// still use their buffers. Only a measured receive heeds ctx, since MPI can cancel nothing else.
-func (o *operation) run(ctx context.Context, call string, start func()) (err error) {
+// still use their buffers. Only the application's lone receive heeds ctx, since MPI can cancel nothing else.
+func (o *operation) run(ctx context.Context, mode backend.Mode, call string, start func()) (err error) {
 	begun, cancelling := false, false
-	repeat(backend.IsBackground(ctx), func() bool {
+	repeat(mode == backend.Background, func() bool {
 		if !begun {
 			begun = true
 			start()
@@ -71,7 +72,7 @@ func (o *operation) run(ctx context.Context, call string, start func()) (err err
 			err = o.failure(ctx, call)
 			return true
 		}
-		if bool(o.outcome.measure) && !cancelling && ctx.Err() != nil {
+		if o.cancellable && !cancelling && ctx.Err() != nil {
 			cancelling = true
 			C.PMPI_Cancel(&o.requests[0])
 		}
@@ -96,7 +97,7 @@ func (o *operation) failure(ctx context.Context, call string) error {
 }
 
 // call makes blocking MPI calls on a thread that may.
-func call(ctx context.Context, f func() error) (err error) {
-	Call(backend.IsBackground(ctx), func() { err = f() })
+func call(mode backend.Mode, f func() error) (err error) {
+	Call(mode == backend.Background, func() { err = f() })
 	return err
 }

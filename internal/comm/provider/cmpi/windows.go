@@ -36,11 +36,11 @@ type sharedMemory struct {
 func (m sharedMemory) Bytes() []byte { return m.bytes }
 func (m sharedMemory) Close() error  { return m.free() }
 
-func (c *communicator) Share(ctx context.Context, size int) (backend.Memory, error) {
+func (c *communicator) Share(ctx context.Context, mode backend.Mode, size int) (backend.Memory, error) {
 	page := os.Getpagesize()
 	pages := (size + page - 1) / page * page
 	var w C.cmpi_window
-	err := call(ctx, func() error {
+	err := call(mode, func() error {
 		w = C.cmpi_share(c.handle, C.int64_t(pages+page))
 		return check("MPI_Win_allocate_shared", w.code)
 	})
@@ -53,5 +53,5 @@ func (c *communicator) Share(ctx context.Context, size int) (backend.Memory, err
 	if w.leader && unix.Madvise(bytes, C.cmpi_drop_pages) != nil {
 		clear(bytes)
 	}
-	return sharedMemory{window{w.window, c.job}, bytes[:size]}, c.Allreduce(ctx, make([]int64, 1), 0)
+	return sharedMemory{window{w.window, c.job}, bytes[:size]}, c.allreduce(ctx, mode, make([]int64, 1), 0)
 }

@@ -85,8 +85,8 @@ func adopt(ctx context.Context, theirs C.MPI_Comm) (*backend.World, error) {
 	return world, nil
 }
 
-// A whereabouts is what a rank tells the others when a communicator is adopted.
-type whereabouts struct {
+// A location is what a rank tells the others when a communicator is adopted.
+type location struct {
 	leader int64          // the lowest rank of its node
 	probe  backend.Handle // from a leader: a segment for its node's ranks to try
 }
@@ -99,7 +99,7 @@ func (c *communicator) survey(ctx context.Context, world *backend.World, size in
 	if err := check("MPI_Comm_split_type", C.cmpi_node_leader(c.handle, &leader)); err != nil {
 		return err
 	}
-	mine, all := []whereabouts{{leader: int64(leader)}}, make([]whereabouts, size)
+	mine, all := []location{{leader: int64(leader)}}, make([]location, size)
 	segments, unreachable := shm.Segments{}, error(nil)
 	if int(leader) == c.rank {
 		memory, handle, withdraw, err := segments.Create(1)
@@ -109,7 +109,7 @@ func (c *communicator) survey(ctx context.Context, world *backend.World, size in
 			mine[0].probe = handle
 		}
 	}
-	if err := c.Allgather(ctx, bytesOf(mine), bytesOf(all)); err != nil {
+	if err := c.Allgather(ctx, backend.Foreground, bytesOf(mine), bytesOf(all)); err != nil {
 		return err
 	}
 	world.Topology = backend.NewTopology(size, func(rank int) int64 { return all[rank].leader })
@@ -124,13 +124,13 @@ func (c *communicator) survey(ctx context.Context, world *backend.World, size in
 		failures[0] = 1
 		diag.Explain("sharing memory through the host's windows", slog.Int("rank", c.rank), slog.Any("reason", unreachable))
 	}
-	err := c.Allreduce(ctx, failures, 1)
+	err := c.allreduce(ctx, backend.Foreground, failures, 1)
 	if failures[0] == 0 {
 		world.Segments = segments
 	}
 	return err
 }
 
-func bytesOf(w []whereabouts) []byte {
+func bytesOf(w []location) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&w[0])), len(w)*int(unsafe.Sizeof(w[0])))
 }

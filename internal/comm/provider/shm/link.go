@@ -75,7 +75,7 @@ func (l *link) producer(place int) *producer {
 }
 
 func (l *link) putWhenThereIsRoom(ctx context.Context, place int, header *wire.Header, payload []byte) error {
-	out, pacer := l.mates[place].out.Load(), l.policy.StartFor(ctx)
+	out, pacer := l.mates[place].out.Load(), l.policy.Start(backend.Foreground)
 	for !out.tryPut(header, payload) {
 		l.Poll() // The other process may be waiting for room too.
 		if pacer.Pause() {

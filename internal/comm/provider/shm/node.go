@@ -73,7 +73,7 @@ type invitation struct {
 
 // NewLink connects the caller to the other ranks of its node. It is collective on the whole job.
 func NewLink(ctx context.Context, job *backend.Job, endpoint *wire.Endpoint) (wire.NodeLink, error) {
-	ranks := job.Topology.Mates(job.Rank)
+	ranks := job.Topology.NodeRanks(job.Rank)
 	l := &link{
 		endpoint: endpoint, topology: job.Topology, policy: await.NewPolicy(len(ranks), false),
 		place: job.Topology.Place(job.Rank), mates: make([]mate, len(ranks)),

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 	"unsafe"
+
+	"github.com/gompio/gompio/internal/comm/backend"
 )
 
 const addressSize = 8
@@ -39,6 +41,7 @@ type operation struct {
 // sending, so that a link's reader never has to.
 type call struct {
 	channel  *channel
+	mode     backend.Mode
 	tag      int32
 	ops      []operation
 	question frame
@@ -56,9 +59,9 @@ type call struct {
 
 var spareCalls = sync.Pool{New: func() any { return &call{woken: make(chan struct{}, 1)} }}
 
-func newCall(ch *channel, tag int) *call {
+func newCall(ch *channel, mode backend.Mode, tag int) *call {
 	c := spareCalls.Get().(*call)
-	c.channel, c.tag = ch, int32(tag)
+	c.channel, c.mode, c.tag = ch, mode, int32(tag)
 	return c
 }
 

@@ -30,7 +30,7 @@ var _ interface {
 	backend.Backend
 	backend.Revoker
 	backend.Counters
-	backend.RollCaller
+	backend.Positioner
 } = (*channel)(nil)
 
 func (e *Endpoint) newChannel(id uint64, rank int, members []int) *channel {
@@ -67,28 +67,23 @@ func (ch *channel) rankOf(worldRank int) int {
 	return slices.Index(ch.members, worldRank)
 }
 
-func (ch *channel) Send(ctx context.Context, to, tag int, data []byte) error {
-	c := newCall(ch, tag)
+func (ch *channel) Sendrecv(ctx context.Context, mode backend.Mode, tag int, send, receive backend.Message) (int, error) {
+	c := newCall(ch, mode, tag)
 	defer c.release()
-	c.add(sending, to, data)
-	return c.run(ctx)
-}
-
-func (ch *channel) Recv(ctx context.Context, from, tag int, buf []byte) (int, error) {
-	c := newCall(ch, tag)
-	defer c.release()
-	c.add(receiving, from, buf)
-	if err := c.run(ctx); err != nil {
+	if receive.Peer != backend.None {
+		c.add(receiving, receive.Peer, receive.Data)
+	}
+	if send.Peer != backend.None {
+		c.add(sending, send.Peer, send.Data)
+	}
+	if err := c.run(ctx); err != nil || receive.Peer == backend.None {
 		return 0, err
 	}
-	if size := c.ops[0].size; size > len(buf) {
-		return len(buf), backend.Truncated(from, size, len(buf))
-	}
-	return c.ops[0].size, nil
+	return backend.Received(receive, c.ops[0].size)
 }
 
-func (ch *channel) Exchange(ctx context.Context, tag int, sends, receives []backend.Message) error {
-	c := newCall(ch, tag)
+func (ch *channel) Exchange(ctx context.Context, mode backend.Mode, tag int, sends, receives []backend.Message) error {
+	c := newCall(ch, mode, tag)
 	defer c.release()
 	for _, m := range receives {
 		c.add(receiving, m.Peer, m.Data)
@@ -110,7 +105,7 @@ func (ch *channel) Exchange(ctx context.Context, tag int, sends, receives []back
 	return nil
 }
 
-func (ch *channel) Derive(_ context.Context, child backend.Child) (backend.Backend, error) {
+func (ch *channel) Derive(_ context.Context, _ backend.Mode, child backend.Child) (backend.Backend, error) {
 	if child.Rank < 0 {
 		return nil, nil
 	}
@@ -195,7 +190,7 @@ func (ch *channel) AskPosition(ctx context.Context, rank int) (uint64, error) {
 
 // ask puts a question that the other rank's link answers, whatever that rank is doing.
 func (ch *channel) ask(ctx context.Context, rank int, question frame) (int64, error) {
-	c := newCall(ch, int(question.tag))
+	c := newCall(ch, backend.Foreground, int(question.tag))
 	defer c.release()
 	c.question = question
 	c.add(asking, rank, nil)

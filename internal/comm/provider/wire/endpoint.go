@@ -92,7 +92,7 @@ func (e *Endpoint) StartInProcess(link NodeLink) *backend.World { return e.start
 
 func (e *Endpoint) start(near NodeLink, far Link, inProcess bool) *backend.World {
 	e.near, e.far = near, far
-	neighbours := len(e.topology.Mates(e.rank))
+	neighbours := len(e.topology.NodeRanks(e.rank))
 	if inProcess {
 		neighbours = e.topology.Size()
 	}

@@ -11,14 +11,14 @@ import (
 func (c *call) wait(ctx context.Context) error {
 	e := c.channel.endpoint
 	polled := c.pending.Load() > 0 && c.isPolled()
-	pacer := e.policy.StartFor(ctx)
+	pacer := e.policy.Start(c.mode)
 	for c.pending.Load() > 0 {
 		switch {
 		case c.hasChore.Load():
 			if err := c.doChores(ctx); err != nil {
 				return err
 			}
-			pacer = e.policy.StartFor(ctx)
+			pacer = e.policy.Start(c.mode)
 		case polled && pacer.Pause():
 			for _, poller := range e.pollers {
 				poller.Poll()

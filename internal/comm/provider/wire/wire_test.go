@@ -45,10 +45,10 @@ func TestMalformedFramesAreRefused(t *testing.T) {
 func TestARevocationThatOvertakesItsChannelStillCounts(t *testing.T) {
 	e, world := twoRanks()
 	require.NoError(t, e.Deliver(1, frame{kind: kindRevoke, channel: 5, value: 1}.header(), []byte("gave up")))
-	child, err := world.Backend.Derive(t.Context(), backend.Child{ID: 5})
+	child, err := world.Backend.Derive(t.Context(), backend.Foreground, backend.Child{ID: 5})
 	require.NoError(t, err)
-	assert.EqualError(t, child.Send(t.Context(), 1, 0, nil), "rank 1: gave up")
-	assert.NoError(t, world.Backend.Send(t.Context(), 1, 0, nil))
+	assert.EqualError(t, send(t.Context(), child, 1, 0, nil), "rank 1: gave up")
+	assert.NoError(t, send(t.Context(), world.Backend, 1, 0, nil))
 	assert.NoError(t, world.Leave(nil))
 }
 
@@ -58,7 +58,7 @@ func TestACancelledReceiveLetsGoOfItsBuffer(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	buf := make([]byte, 4)
-	_, err := world.Backend.Recv(ctx, 1, 0, buf)
+	_, err := receive(ctx, world.Backend, 1, 0, buf)
 	require.ErrorIs(t, err, context.Canceled)
 	require.NoError(t, e.Deliver(1, frame{kind: kindData, token: 9}.header(), []byte("late")))
 	assert.Equal(t, make([]byte, 4), buf)
@@ -93,7 +93,7 @@ func FuzzFrames(f *testing.F) {
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		e, world := twoRanks()
-		memory, c := make([]byte, 16), newCall(e.world, 0)
+		memory, c := make([]byte, 16), newCall(e.world, backend.Foreground, 0)
 		c.add(receiving, 1, memory[:8])
 		c.add(sending, 1, make([]byte, 2<<10))
 		c.pending.Store(2)
@@ -110,4 +110,13 @@ func FuzzFrames(f *testing.F) {
 		require.Equal(t, make([]byte, 8), memory[8:])
 		require.NoError(t, world.Leave(nil))
 	})
+}
+
+func send(ctx context.Context, b backend.Backend, to, tag int, data []byte) error {
+	_, err := b.Sendrecv(ctx, backend.Foreground, tag, backend.Message{Peer: to, Data: data}, backend.Message{Peer: backend.None})
+	return err
+}
+
+func receive(ctx context.Context, b backend.Backend, from, tag int, buf []byte) (int, error) {
+	return b.Sendrecv(ctx, backend.Foreground, tag, backend.Message{Peer: backend.None}, backend.Message{Peer: from, Data: buf})
 }
