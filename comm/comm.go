@@ -10,14 +10,13 @@ package comm
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/gompio/gompio/internal/comm/backend"
 	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // Comm is one rank's end of a communicator. All its ranks make the same collective calls in the
-// same order, one at a time. Except over a [Transport], Send and Recv may be called from several
+// same order, one at a time; if they do not, the calls fail on all ranks. Except over a [Transport], Send and Recv may be called from several
 // goroutines at once, and so may the collectives of different communicators.
 type Comm group.Group
 
@@ -31,16 +30,6 @@ const MaxTag = backend.MaxTag
 // ErrTruncated is Recv's error for a message that is longer than its buffer. The message is
 // consumed, and the communicator stays usable.
 var ErrTruncated = backend.ErrTruncated
-
-// Op is the operation of an Allreduce.
-type Op int
-
-// The operations. A Sum wraps around on overflow.
-const (
-	Sum Op = iota + 1
-	Min
-	Max
-)
 
 func (c *Comm) group() *group.Group { return (*group.Group)(c) }
 
@@ -72,28 +61,9 @@ func (c *Comm) Broadcast(ctx context.Context, root int, buf []byte) error {
 	return c.group().Broadcast(ctx, root, buf)
 }
 
-// Allreduce replaces each value by its sum, minimum or maximum over all ranks.
+// Allreduce is the function [Allreduce] for int64.
 func (c *Comm) Allreduce(ctx context.Context, values []int64, op Op) error {
-	g := c.group()
-	switch op {
-	case Sum:
-		return g.Allreduce(ctx, values, len(values))
-	case Max:
-		return g.Allreduce(ctx, values, 0)
-	case Min:
-		complement(values)
-		defer complement(values)
-		return g.Allreduce(ctx, values, 0)
-	}
-	g.Revoke(fmt.Errorf("allreduce with operation %d, which is none of Sum, Min and Max", op))
-	return g.Err()
-}
-
-// complement reverses the order of integers. Negation would overflow.
-func complement(values []int64) {
-	for i, value := range values {
-		values[i] = ^value
-	}
+	return Allreduce(ctx, c, values, op)
 }
 
 // Allgather fills all with every rank's mine, in rank order. Every rank's mine has the same

@@ -27,7 +27,7 @@ func concurrentCalls(t *trial) {
 	var running sync.WaitGroup
 	for i, inner := range trials {
 		running.Go(func() {
-			steps := []func(*trial){exscan, broadcast, allgather}
+			steps := []func(*trial){scan, broadcast, allgather}
 			for k := range steps {
 				steps[(i+k)%len(steps)](inner)
 			}

@@ -62,15 +62,33 @@ func allreduce(t *trial) {
 	}
 }
 
-func exscan(t *trial) {
-	for i := range 5 {
-		var want int64
-		for rank := range t.rank {
-			want += contribution(rank, i)
+// floatSums adds terms of such different sizes that the order shows in the result.
+func floatSums(t *trial) {
+	for _, count := range []int{3, 301} {
+		values := make([]float32, count)
+		for i := range values {
+			values[i] = float32(math.Pow(-7.3, float64((t.rank*5+i)%9)))
 		}
-		before, err := t.group.Exscan(t.ctx, contribution(t.rank, i))
-		t.ok(err)
-		expect(t, "the sum over the lower ranks", before, want)
+		t.ok(comm.Allreduce(t.ctx, t.comm, values, comm.Sum))
+		least := slices.Clone(values)
+		t.ok(comm.Allreduce(t.ctx, t.comm, least, comm.Min))
+		expect(t, "the sum, beside the least that a rank got,", values, least)
+	}
+}
+
+func scan(t *trial) {
+	for _, count := range []int{0, 1, 62, 63, 700} {
+		sums, greatest := make([]int64, count), t.contributions(count)
+		for rank := range t.rank {
+			for i := range count {
+				sums[i], greatest[i] = sums[i]+contribution(rank, i), max(greatest[i], contribution(rank, i))
+			}
+		}
+		exclusive, inclusive := t.contributions(count), t.contributions(count)
+		t.ok(comm.Exscan(t.ctx, t.comm, exclusive, comm.Sum))
+		expect(t, "the sum over the lower ranks", exclusive, sums)
+		t.ok(comm.Scan(t.ctx, t.comm, inclusive, comm.Max))
+		expect(t, "the maximum up to this rank", inclusive, greatest)
 	}
 }
 

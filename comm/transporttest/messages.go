@@ -99,3 +99,25 @@ func exchange(t *trial) {
 		t.expectBytes("the message between the first and the last rank", in, pattern(len(in), last-t.rank, 0))
 	}
 }
+
+// sendrecv shifts round the ring, and along a row with two ends. A distance of 0 is a message to oneself.
+func sendrecv(t *trial) {
+	for i, distance := range []int{0, 1, -1, 2, 1, -2} {
+		peer := func(rank int) int {
+			if i >= 4 && (rank < 0 || rank >= t.size) {
+				return comm.ProcNull
+			}
+			return (rank + 2*t.size) % t.size
+		}
+		to, from := peer(t.rank+distance), peer(t.rank-distance)
+		for _, size := range []int{0, 9, 300_000} {
+			buf, want := make([]byte, size+1), pattern(size, from, i)
+			if from == comm.ProcNull {
+				want = nil
+			}
+			n, err := comm.Sendrecv(t.ctx, t.comm, pattern(size, t.rank, i), to, buf, from, 3)
+			t.ok(err)
+			t.expectBytes(fmt.Sprint("the message from rank ", from), buf[:n], want)
+		}
+	}
+}

@@ -37,6 +37,7 @@ func TestProvidersPass(t *testing.T) {
 		"one node":          onNodes(nil),
 		"a node each":       onNodes(func(rank int) int { return rank }),
 		"interleaved nodes": onNodes(func(rank int) int { return -(rank % 2) }),
+		"nodes of three":    onNodes(func(rank int) int { return rank / 3 }),
 		"binding":           func(ctx context.Context, ranks int) error { return commtest.Strict(ctx, ranks, transporttest.Check) },
 	}
 	if runtime.GOOS == "linux" {
@@ -45,7 +46,7 @@ func TestProvidersPass(t *testing.T) {
 		}
 	}
 	for name, run := range providers {
-		for _, ranks := range []int{1, 2, 5} {
+		for _, ranks := range []int{1, 2, 7} {
 			t.Run(fmt.Sprint(name, "/", ranks), func(t *testing.T) { assert.NoError(t, run(t.Context(), ranks)) })
 		}
 	}

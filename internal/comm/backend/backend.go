@@ -93,6 +93,9 @@ type World struct {
 	Topology *Topology
 	// Concurrent says that any goroutine may call, and several at once.
 	Concurrent bool
+	// Funneled says that the application's thread makes the calls of the Background mode, so
+	// Derive and Share would block it there.
+	Funneled bool
 	// InProcess says that the ranks are goroutines of this process.
 	InProcess bool
 	// Segments shares memory within a node. It may be nil if Backend is a Sharer or no two

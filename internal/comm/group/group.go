@@ -117,6 +117,9 @@ func (g *Group) Provider() string { return g.member.world.Provider }
 // Concurrent reports whether calls may come from a background goroutine.
 func (g *Group) Concurrent() bool { return g.member.world.Concurrent }
 
+// Funneled reports whether background calls are only queued for the application's thread.
+func (g *Group) Funneled() bool { return g.member.world.Funneled }
+
 // Nodes returns each rank's node, numbered by first appearance. The caller must not change it.
 func (g *Group) Nodes() []int { return g.topology.Nodes() }
 

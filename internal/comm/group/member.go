@@ -1,6 +1,7 @@
 package group
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -25,9 +26,10 @@ type member struct {
 	failed     atomic.Bool
 	background sync.WaitGroup
 
-	mu     sync.Mutex
-	groups []*Group // the live ones, oldest first
-	served bool     // the rank leaves when its body returns, not when its last group is freed
+	mu        sync.Mutex
+	groups    []*Group // the live ones, oldest first
+	finishers list.List
+	served    bool // the rank leaves when its body returns, not when its last group is freed
 }
 
 // Body is a rank's work.
@@ -103,10 +105,19 @@ func (m *member) work(ctx context.Context, body Body) error {
 	if err != nil {
 		return err
 	}
-	if err := body(ctx, g); err != nil {
-		return err
+	return m.finish(ctx, g, body(ctx, g))
+}
+
+// recovering turns a body's panic into its error.
+func recovering(body Body) Body {
+	return func(ctx context.Context, g *Group) (err error) {
+		defer func() {
+			if value := recover(); value != nil {
+				err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
+			}
+		}()
+		return body(ctx, g)
 	}
-	return m.finishBackground()
 }
 
 // Serve runs a process's rank and then leaves the world.
@@ -147,13 +158,10 @@ func Spawn(ctx context.Context, ranks int, join func(rank int) (*backend.World, 
 			m := &member{world: world, served: true}
 			err = errors.New("its goroutine exited without returning")
 			defer func() {
-				if value := recover(); value != nil {
-					err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
-				}
 				outcomes.record(rank, err)
 				outcomes.record(rank, m.leave(err))
 			}()
-			err = m.work(ctx, body)
+			err = m.work(ctx, recovering(body))
 		})
 	}
 	running.Wait()
