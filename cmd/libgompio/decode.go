@@ -2,109 +2,81 @@
 
 package main
 
-// #include "library.h"
+// #include "types.h"
 import "C"
 
 import (
-	"errors"
 	"fmt"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
-	"github.com/gompio/gompio/mpiio"
 )
 
-// A decoder rebuilds one host type from its constructors.
-type decoder struct {
-	// seen spares a type that is used twice from being decoded twice. Its keys stay valid,
-	// because the handles that the host gave out are freed only at the end.
-	seen  map[C.MPI_Datatype]*datatype.Type
-	owned []C.MPI_Datatype
-}
-
-func decode(handle C.MPI_Datatype) (*datatype.Type, error) {
-	if C.is_null_type(handle) {
-		return nil, fmt.Errorf("%w: the datatype is null", mpiio.ErrType)
+// build returns the engine's form of a known type, which it makes the first time.
+func build(known *C.known_type) (*datatype.Type, error) {
+	if known.decoded != 0 {
+		return valueOf[datatype.Type](known.decoded), nil
 	}
-	d := decoder{seen: map[C.MPI_Datatype]*datatype.Type{}}
-	t, err := d.decode(handle, 0)
-	C.free_all_derived(unsafe.SliceData(d.owned), C.size_t(len(d.owned)))
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", mpiio.ErrType, err)
-	}
-	return t, nil
-}
-
-func (d *decoder) decode(handle C.MPI_Datatype, depth int) (*datatype.Type, error) {
-	if t, ok := d.seen[handle]; ok {
-		return t, nil
-	}
-	if known := C.recall_type(handle); known != 0 {
-		d.seen[handle] = valueOf[datatype.Type](known)
-		return d.seen[handle], nil
-	}
-	if depth >= datatype.MaxDepth {
-		return nil, datatype.ErrTooDeep
-	}
-	a, err := d.argumentsOf(handle, depth)
+	a, err := argumentsOf(known)
 	if err != nil {
 		return nil, err
 	}
-	t, err := a.construct(handle)
-	if err == nil {
-		t, err = withHostBounds(t, handle)
+	t, err := a.construct(known)
+	if err != nil {
+		return nil, err
 	}
-	d.seen[handle] = t
-	return t, err
+	if t, err = withHostBounds(t, known); err != nil {
+		return nil, err
+	}
+	publish(known, t)
+	return t, nil
+}
+
+// publish lets C find t, on any thread.
+func publish(known *C.known_type, t *datatype.Type) {
+	_, extent := t.Extent()
+	for start, length := range t.Runs() {
+		known.dense = start == 0 && length == t.Size() && length == extent
+		break
+	}
+	atomic.StoreUintptr((*uintptr)(unsafe.Pointer(&known.decoded)), uintptr(handleFor(t)))
 }
 
 // withHostBounds gives the host the last word where hosts differ: on padding, and on the markers
 // MPI_LB and MPI_UB.
-func withHostBounds(t *datatype.Type, handle C.MPI_Datatype) (*datatype.Type, error) {
-	if size := hostSize(handle); size != t.Size() {
-		return nil, fmt.Errorf("the host gives %v a size of %d, not %d", t, size, t.Size())
+func withHostBounds(t *datatype.Type, known *C.known_type) (*datatype.Type, error) {
+	if int64(known.size) != t.Size() {
+		return nil, fmt.Errorf("the host gives %v a size of %d, not %d", t, known.size, t.Size())
 	}
-	var hostBound, hostExtent C.MPI_Count
-	C.PMPI_Type_get_extent_x(handle, &hostBound, &hostExtent)
-	if bound, extent := t.Extent(); bound == int64(hostBound) && extent == int64(hostExtent) {
+	if bound, extent := t.Extent(); bound == int64(known.lower_bound) && extent == int64(known.extent) {
 		return t, nil
 	}
-	return datatype.Resized(t, int64(hostBound), int64(hostExtent))
+	return datatype.Resized(t, int64(known.lower_bound), int64(known.extent))
 }
 
 // arguments are those of a constructor, to be taken in order. A large-count constructor keeps
-// all its counts and displacements in one list.
+// all its counts and displacements in one list. The numbers lie in C's memory.
 type arguments struct {
-	combiner  C.int
 	large     bool
-	integers  []C.int
+	integers  []int32
 	addresses []int64
 	counts    []int64
 	types     []*datatype.Type
 }
 
-func (d *decoder) argumentsOf(handle C.MPI_Datatype, depth int) (*arguments, error) {
-	var e C.type_envelope
-	if C.get_envelope(handle, &e) != C.MPI_SUCCESS {
-		return nil, errors.New("the host does not recognise the datatype")
+func argumentsOf(known *C.known_type) (arguments, error) {
+	a := arguments{
+		large:     known.shape.counts > 0,
+		integers:  unsafe.Slice((*int32)(unsafe.Pointer(known.integers)), known.shape.integers),
+		addresses: unsafe.Slice((*int64)(unsafe.Pointer(known.addresses)), known.shape.addresses),
+		counts:    unsafe.Slice((*int64)(unsafe.Pointer(known.counts)), known.shape.counts),
+		types:     make([]*datatype.Type, known.shape.types),
 	}
-	a := &arguments{combiner: e.combiner, large: e.counts > 0}
-	if e.combiner == C.MPI_COMBINER_NAMED {
-		return a, nil
-	}
-	// The spare element keeps each pointer from being null, which hosts refuse.
-	a.integers, a.addresses, a.counts = make([]C.int, e.integers+1), make([]int64, e.addresses+1), make([]int64, e.counts+1)
-	handles := make([]C.MPI_Datatype, e.types+1)
-	addresses, counts := (*C.MPI_Aint)(unsafe.Pointer(&a.addresses[0])), (*C.MPI_Count)(unsafe.Pointer(&a.counts[0]))
-	if C.get_contents(handle, &e, &a.integers[0], addresses, counts, &handles[0]) != C.MPI_SUCCESS {
-		return nil, errors.New("the host cannot take the datatype apart")
-	}
-	d.owned = append(d.owned, handles[:e.types]...)
-	a.types = make([]*datatype.Type, e.types)
-	for i := range a.types {
+	for i, child := range unsafe.Slice(known.types, known.shape.types) {
 		var err error
-		if a.types[i], err = d.decode(handles[i], depth+1); err != nil {
-			return nil, err
+		if a.types[i], err = build(child); err != nil {
+			return a, err
 		}
 	}
 	return a, nil
@@ -116,9 +88,15 @@ func take[T any](list *[]T, n int64) []T {
 	return taken
 }
 
-func (a *arguments) integer() C.int { return take(&a.integers, 1)[0] }
-func (a *arguments) count() int64   { return a.countList(1)[0] }
+func (a *arguments) integer() int32 { return take(&a.integers, 1)[0] }
 func (a *arguments) address() int64 { return a.addressList(1)[0] }
+
+func (a *arguments) count() int64 {
+	if a.large {
+		return take(&a.counts, 1)[0]
+	}
+	return int64(a.integer())
+}
 
 func (a *arguments) countList(n int64) []int64 {
 	if a.large {
@@ -139,8 +117,8 @@ func (a *arguments) addressList(n int64) []int64 {
 }
 
 // construct relies on Go's evaluating the calls in an argument list from left to right.
-func (a *arguments) construct(handle C.MPI_Datatype) (*datatype.Type, error) {
-	switch a.combiner {
+func (a *arguments) construct(known *C.known_type) (*datatype.Type, error) {
+	switch known.shape.combiner {
 	case C.MPI_COMBINER_DUP:
 		return a.types[0], nil
 	case C.MPI_COMBINER_CONTIGUOUS:
@@ -172,17 +150,17 @@ func (a *arguments) construct(handle C.MPI_Datatype) (*datatype.Type, error) {
 	case C.MPI_COMBINER_DARRAY:
 		return a.darray()
 	case C.MPI_COMBINER_F90_INTEGER:
-		return sizedFortran("integer", handle)
+		return sizedFortran("integer", known)
 	case C.MPI_COMBINER_F90_REAL:
-		return sizedFortran("real", handle)
+		return sizedFortran("real", known)
 	case C.MPI_COMBINER_F90_COMPLEX:
-		return sizedFortran("complex", handle)
-	case C.combiner_value_index:
-		return pair(a.types[0], a.types[1], handle)
+		return sizedFortran("complex", known)
+	case C.pair_combiner:
+		return pair(a.types[0], a.types[1], known)
 	case C.MPI_COMBINER_NAMED:
-		return unlistedNamed(handle)
+		return unlistedNamed(known)
 	}
-	return nil, fmt.Errorf("unknown datatype constructor %d", a.combiner)
+	return nil, fmt.Errorf("unknown datatype constructor %d", known.shape.combiner)
 }
 
 func (a *arguments) order() datatype.Order {
@@ -192,7 +170,7 @@ func (a *arguments) order() datatype.Order {
 	return datatype.OrderC
 }
 
-var distributions = map[C.int]datatype.Distribution{
+var distributions = map[int32]datatype.Distribution{
 	C.MPI_DISTRIBUTE_BLOCK:  datatype.DistributeBlock,
 	C.MPI_DISTRIBUTE_CYCLIC: datatype.DistributeCyclic,
 	C.MPI_DISTRIBUTE_NONE:   datatype.DistributeNone,
@@ -211,8 +189,8 @@ func (a *arguments) darray() (*datatype.Type, error) {
 	return datatype.Darray(ranks, rank, dims, a.order(), a.types[0])
 }
 
-func sizedFortran(kind string, handle C.MPI_Datatype) (*datatype.Type, error) {
-	size := hostSize(handle)
+func sizedFortran(kind string, known *C.known_type) (*datatype.Type, error) {
+	size := known.size
 	if t, ok := datatype.Named(fmt.Sprint(kind, size)); ok {
 		return t, nil
 	}
@@ -220,19 +198,17 @@ func sizedFortran(kind string, handle C.MPI_Datatype) (*datatype.Type, error) {
 }
 
 // pair returns the type of MPI_Type_get_value_index, whose index is the last of its data.
-func pair(value, index *datatype.Type, handle C.MPI_Datatype) (*datatype.Type, error) {
-	var start, reach C.MPI_Count
-	C.PMPI_Type_get_true_extent_x(handle, &start, &reach)
-	return datatype.Struct([]int64{1, 1}, []int64{0, int64(reach) - index.Size()}, []*datatype.Type{value, index})
+func pair(value, index *datatype.Type, known *C.known_type) (*datatype.Type, error) {
+	return datatype.Struct([]int64{1, 1}, []int64{0, int64(known.true_extent) - index.Size()}, []*datatype.Type{value, index})
 }
 
 // unlistedNamed accepts MPI_LB and MPI_UB, which hold no data.
-func unlistedNamed(handle C.MPI_Datatype) (*datatype.Type, error) {
-	if hostSize(handle) == 0 {
+func unlistedNamed(known *C.known_type) (*datatype.Type, error) {
+	if known.size == 0 {
 		return datatype.Contiguous(0, datatype.Byte)
 	}
 	var name [C.MPI_MAX_OBJECT_NAME]C.char
 	var length C.int
-	C.PMPI_Type_get_name(handle, &name[0], &length)
-	return nil, fmt.Errorf("the predefined type %s, of %d bytes, is not one of standard MPI", C.GoStringN(&name[0], length), hostSize(handle))
+	C.PMPI_Type_get_name(known.predefined, &name[0], &length)
+	return nil, fmt.Errorf("the predefined type %s, of %d bytes, is not one of standard MPI", C.GoStringN(&name[0], length), known.size)
 }

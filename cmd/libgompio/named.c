@@ -1,7 +1,7 @@
 //go:build mpi
 
 // The host's predefined datatypes. The sized Fortran ones are optional.
-#include "library.h"
+#include "types.h"
 
 #ifdef OPEN_MPI
 #include <mpi-ext.h>
@@ -9,7 +9,7 @@
 
 #define NAMED(type) {type, #type}
 
-static const named_type table[] = {
+static const predefined_type table[] = {
     NAMED(MPI_BYTE), NAMED(MPI_PACKED), NAMED(MPI_CHAR), NAMED(MPI_SIGNED_CHAR), NAMED(MPI_UNSIGNED_CHAR),
     NAMED(MPI_WCHAR), NAMED(MPI_SHORT), NAMED(MPI_UNSIGNED_SHORT), NAMED(MPI_INT), NAMED(MPI_UNSIGNED),
     NAMED(MPI_LONG), NAMED(MPI_UNSIGNED_LONG), NAMED(MPI_LONG_LONG), NAMED(MPI_UNSIGNED_LONG_LONG),
@@ -88,7 +88,7 @@ static const named_type table[] = {
 #endif
 };
 
-const named_type *named_types(int *count) {
+const predefined_type *predefined_types(int *count) {
     *count = sizeof table / sizeof *table;
     return table;
 }

@@ -1,94 +1,98 @@
 //go:build mpi
 
-// Where decoded datatypes are kept, and the host's calls for taking a type apart.
-#include "_cgo_export.h"
+// How a host's handle leads to its known type, and how a handle is kept alive.
+#include "types.h"
 
-// Predefined types, by open addressing. Filled once, before the first file is open.
+// Predefined types, by open addressing. Filled before the first file is open.
 enum { BUCKET_BITS = 8, BUCKETS = 1 << BUCKET_BITS };
-static struct {
-    MPI_Datatype type;
-    uintptr_t decoded;
-} named[BUCKETS];
+static known_type *predefined[BUCKETS];
 
-// A derived type carries its decoded form as an attribute, which dies with it.
+static known_type **bucket_of(MPI_Datatype type) {
+    unsigned i = (uintptr_t) type * 0x9e3779b97f4a7c15u >> (64 - BUCKET_BITS);
+    while (predefined[i] && predefined[i]->predefined != type) i = (i + 1) % BUCKETS;
+    return &predefined[i];
+}
+
+// add_predefined returns NULL for a type that the host lacks.
+known_type *add_predefined(MPI_Datatype type) {
+    if (is_null_type(type)) return NULL;
+    known_type **bucket = bucket_of(type);
+    if (!*bucket && (*bucket = new_known(&(envelope){.combiner = MPI_COMBINER_NAMED}))) {
+        (*bucket)->predefined = type;
+        (*bucket)->references = 1;
+        PMPI_Type_size_x(type, &(*bucket)->size);
+        PMPI_Type_get_extent_x(type, &(*bucket)->lower_bound, &(*bucket)->extent);
+    }
+    return *bucket;
+}
+
+// Any other type carries its known type as an attribute, whose lowest bit says that it is committed.
 static int keyval = MPI_KEYVAL_INVALID;
 
-static unsigned bucket_of(MPI_Datatype type) {
-    unsigned i = (uintptr_t) type * 0x9e3779b97f4a7c15u >> (64 - BUCKET_BITS);
-    while (named[i].decoded && named[i].type != type) i = (i + 1) % BUCKETS;
-    return i;
-}
+static known_type *untagged(void *value) { return (known_type *) ((uintptr_t) value & ~(uintptr_t) 1); }
 
-void remember_named(MPI_Datatype type, uintptr_t decoded) {
-    unsigned i = bucket_of(type);
-    named[i].type = type;
-    named[i].decoded = decoded;
-}
-
-static int type_freed(MPI_Datatype type, int key, void *decoded, void *state) {
+// type_freed takes no lock, because the host may hold its own.
+static int type_freed(MPI_Datatype type, int key, void *value, void *state) {
     (void) type, (void) key, (void) state;
-    enter();
-    gompioForget((uintptr_t) decoded);
+    release_known(untagged(value));
     return MPI_SUCCESS;
 }
 
 void create_type_keyval(void) { PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, type_freed, &keyval, NULL); }
 
-void remember_derived(MPI_Datatype type, uintptr_t decoded) { PMPI_Type_set_attr(type, keyval, (void *) decoded); }
+void attach_type(MPI_Datatype type, known_type *known, bool committed) {
+    retain_known(known);
+    if (PMPI_Type_set_attr(type, keyval, (char *) known + committed) != MPI_SUCCESS) release_known(known);
+}
 
-bool is_null_type(MPI_Datatype type) { return !type || type == MPI_DATATYPE_NULL; }
-
-// recall_type returns 0 for a type that has not been decoded.
-uintptr_t recall_type(MPI_Datatype type) {
-    uintptr_t decoded = named[bucket_of(type)].decoded;
-    if (decoded || is_null_type(type)) return decoded;
+known_type *attached_type(MPI_Datatype type, bool *committed) {
+    known_type *known = *bucket_of(type);
+    *committed = known != NULL;
+    if (known || is_null_type(type)) return known;
     void *value;
     int found = 0;
     PMPI_Type_get_attr(type, keyval, &value, &found);
-    return found ? (uintptr_t) value : 0;
+    if (!found) return NULL;
+    *committed = (uintptr_t) value & 1;
+    return untagged(value);
 }
 
-// is_committed asks in the only way that MPI offers: by using the type on a communicator whose
-// errors return.
-bool is_committed(MPI_Datatype type, MPI_Comm quiet) {
-    char nothing[2];
-    return PMPI_Pack(nothing, 0, type, nothing + 1, 1, &(int){0}, quiet) == MPI_SUCCESS;
+const known_type *find_type(MPI_Datatype type) {
+    bool committed;
+    const known_type *known = attached_type(type, &committed);
+    return committed && __atomic_load_n(&known->decoded, __ATOMIC_ACQUIRE) ? known : NULL;
 }
 
-int get_envelope(MPI_Datatype type, type_envelope *e) {
-#if LARGE_COUNTS
-    return PMPI_Type_get_envelope_c(type, &e->integers, &e->addresses, &e->counts, &e->types, &e->combiner);
-#else
-    int integers = 0, addresses = 0, types = 0, combiner = 0;
-    int code = PMPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner);
-    *e = (type_envelope){combiner, integers, addresses, 0, types};
+uintptr_t recall_type(MPI_Datatype type) {
+    const known_type *known = find_type(type);
+    return known ? known->decoded : 0;
+}
+
+bool is_null_type(MPI_Datatype type) { return !type || type == MPI_DATATYPE_NULL; }
+
+// The large-count calls are weak references: a host may be older than the headers of this build.
+int read_envelope(MPI_Datatype type, envelope *e) {
+    int integers = 0, addresses = 0, types = 0, combiner = 0, code;
+#if MPI_VERSION >= 4
+    if (PMPI_Type_get_envelope_c) {
+        code = PMPI_Type_get_envelope_c(type, &e->integers, &e->addresses, &e->counts, &e->types, &combiner);
+        e->combiner = combiner;
+        return code;
+    }
+#endif
+    code = PMPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner);
+    *e = (envelope){combiner, integers, addresses, 0, types};
     return code;
-#endif
-}
-
-int get_contents(MPI_Datatype type, const type_envelope *e, int *integers, MPI_Aint *addresses, MPI_Count *counts,
-                 MPI_Datatype *types) {
-#if LARGE_COUNTS
-    return PMPI_Type_get_contents_c(type, e->integers, e->addresses, e->counts, e->types, integers, addresses, counts,
-                                    types);
-#else
-    (void) counts;
-    return PMPI_Type_get_contents(type, e->integers, e->addresses, e->types, integers, addresses, types);
-#endif
 }
 
 static bool is_derived(MPI_Datatype type) {
-    type_envelope e;
-    if (is_null_type(type) || named[bucket_of(type)].decoded || get_envelope(type, &e) != MPI_SUCCESS) return false;
-    return e.types > 0 ? e.combiner != combiner_value_index : e.combiner == MPI_COMBINER_STRUCT;
+    envelope e;
+    if (is_null_type(type) || *bucket_of(type) || read_envelope(type, &e) != MPI_SUCCESS) return false;
+    return e.types > 0 ? e.combiner != pair_combiner : e.combiner == MPI_COMBINER_STRUCT;
 }
 
 void free_if_derived(MPI_Datatype type) {
     if (is_derived(type)) PMPI_Type_free(&type);
-}
-
-void free_all_derived(MPI_Datatype *types, size_t count) {
-    for (size_t i = 0; i < count; i++) free_if_derived(types[i]);
 }
 
 // hold_type keeps a type alive after the user frees it. MPI_Type_dup would copy the type's whole
@@ -96,6 +100,12 @@ void free_all_derived(MPI_Datatype *types, size_t count) {
 MPI_Datatype hold_type(MPI_Datatype type) {
     if (is_derived(type)) PMPI_Type_contiguous(0, type, &type);
     return type;
+}
+
+MPI_Datatype replace_holder(MPI_Datatype holder, MPI_Datatype type) {
+    MPI_Datatype next = hold_type(type);
+    free_if_derived(holder);
+    return next;
 }
 
 // held_type returns a committed handle of the held type. Release it with free_if_derived.

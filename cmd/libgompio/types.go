@@ -2,62 +2,101 @@
 
 package main
 
-// #include "library.h"
+// #include "types.h"
 import "C"
 
 import (
 	"fmt"
+	"runtime/cgo"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
 	"github.com/gompio/gompio/mpiio"
 )
 
-// hostTypes gives the host's handle of each predefined type.
-var hostTypes = map[*datatype.Type]C.MPI_Datatype{}
+// The predefined types, by engine's type and by host's handle. They never change once a file is open.
+var (
+	hostTypes       = map[*datatype.Type]C.MPI_Datatype{}
+	predefinedTypes = map[C.MPI_Datatype]*datatype.Type{}
+)
 
-// rememberNamedTypes leaves out a type that the host lacks, or has built with an unusual size.
+// rememberNamedTypes leaves a type that the host has built with an unusual size to fail when it is used.
 func rememberNamedTypes() {
 	var count C.int
-	table := C.named_types(&count)
+	table := C.predefined_types(&count)
 	for _, entry := range unsafe.Slice(table, count) {
 		t, ok := datatype.Named(C.GoString(entry.name))
-		if ok && !bool(C.is_null_type(entry.handle)) && hostSize(entry.handle) == t.Size() {
-			C.remember_named(entry.handle, handleFor(t))
-			if _, listed := hostTypes[t]; !listed {
-				hostTypes[t] = entry.handle
-			}
+		known := C.add_predefined(entry.handle)
+		if !ok || known == nil || known.decoded != 0 || int64(known.size) != t.Size() {
+			continue
+		}
+		publish(known, t)
+		predefinedTypes[entry.handle] = t
+		if _, listed := hostTypes[t]; !listed {
+			hostTypes[t] = entry.handle
 		}
 	}
 }
 
-func hostSize(handle C.MPI_Datatype) int64 {
-	var size C.MPI_Count
-	C.PMPI_Type_size_x(handle, &size)
-	return int64(size)
-}
-
-// decoding keeps a second thread from replacing, and so freeing, the first one's result.
+// decoding guards C's set of known types.
 var decoding sync.Mutex
 
 // typeOf returns the engine's form of a committed host type, decoding it on first sight.
 // With an error it returns Byte, for the call that carries the error to the other ranks.
 func (f *file) typeOf(handle C.MPI_Datatype) (*datatype.Type, error) {
+	return decodeChecked(handle, true, f.comm.duplicate)
+}
+
+// decode is typeOf for a type that need not be committed.
+func decode(handle C.MPI_Datatype) (*datatype.Type, error) {
+	var unused C.MPI_Comm
+	return decodeChecked(handle, false, unused)
+}
+
+var decodeErrors = [...]error{
+	C.decode_null:        fmt.Errorf("%w: the datatype is null", mpiio.ErrType),
+	C.decode_uncommitted: fmt.Errorf("%w: the datatype is not committed", mpiio.ErrType),
+	C.decode_invalid:     fmt.Errorf("%w: the host cannot take the datatype apart", mpiio.ErrType),
+	C.decode_too_deep:    fmt.Errorf("%w: %w", mpiio.ErrType, datatype.ErrTooDeep),
+	C.decode_no_memory:   fmt.Errorf("%w: no memory to take the datatype apart", mpiio.ErrNoMem),
+}
+
+func decodeChecked(handle C.MPI_Datatype, check C.bool, quiet C.MPI_Comm) (*datatype.Type, error) {
+	if t := predefinedTypes[handle]; t != nil {
+		return t, nil
+	}
 	decoding.Lock()
 	defer decoding.Unlock()
-	if known := C.recall_type(handle); known != 0 {
-		return valueOf[datatype.Type](known), nil
-	}
-	if !C.is_null_type(handle) && !C.is_committed(handle, f.comm.duplicate) {
-		return datatype.Byte, fmt.Errorf("%w: the datatype is not committed", mpiio.ErrType)
-	}
-	t, err := decode(handle)
-	if err != nil {
+	defer forgetIdleTypes()
+	result := C.decode_type(handle, check, quiet, datatype.MaxDepth)
+	if err := decodeErrors[result.error]; err != nil {
 		return datatype.Byte, err
 	}
-	C.remember_derived(handle, handleFor(t))
+	t, err := build(result._type)
+	if err != nil {
+		return datatype.Byte, fmt.Errorf("%w: %w", mpiio.ErrType, err)
+	}
 	return t, nil
+}
+
+func tooManyIdleTypes() bool {
+	return atomic.LoadInt64((*int64)(unsafe.Pointer(&C.idle_type_bytes))) > C.IDLE_TYPE_BYTES
+}
+
+// forgetIdleTypes needs the lock decoding.
+func forgetIdleTypes() {
+	if !tooManyIdleTypes() {
+		return
+	}
+	removed := C.remove_idle_types()
+	for known := removed; known != nil; known = known.older {
+		if known.decoded != 0 {
+			cgo.Handle(known.decoded).Delete()
+		}
+	}
+	C.free_known_list(removed)
 }
 
 // A heldType keeps a host type usable after the application has freed its handle.
@@ -67,15 +106,26 @@ type heldType struct {
 }
 
 func hold(handle C.MPI_Datatype, decoded *datatype.Type) heldType {
+	if predefinedTypes[handle] != nil {
+		return heldType{decoded, handle, handle}
+	}
 	return heldType{decoded, handle, C.hold_type(handle)}
 }
 
 // replace compares both forms: a duplicate decodes to its original, and a host may reuse a handle.
 func (h *heldType) replace(handle C.MPI_Datatype, decoded *datatype.Type) {
 	if handle != h.handle || decoded != h.decoded {
-		h.release()
-		*h = hold(handle, decoded)
+		*h = heldType{decoded, handle, C.replace_holder(h.holder, handle)}
 	}
 }
 
-func (h *heldType) release() { C.free_if_derived(h.holder) }
+func (h *heldType) release() {
+	if predefinedTypes[h.holder] == nil {
+		C.free_if_derived(h.holder)
+	}
+	if tooManyIdleTypes() {
+		decoding.Lock()
+		defer decoding.Unlock()
+		forgetIdleTypes()
+	}
+}
