@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "types.h"
+
 #define PUBLIC __attribute__((visibility("default")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
@@ -87,38 +89,6 @@ transfer *start_transfer(const access_call *call, bool polled);
 void finish_transfer(transfer *t, MPI_Count bytes, int code, uintptr_t failure);
 void discard_transfer(transfer *t, MPI_Request *request);
 void fill_status(MPI_Status *status, MPI_Count bytes);
-
-// types.c
-typedef struct {
-    MPI_Datatype handle;
-    const char *name;
-} named_type;
-
-typedef struct {
-    int combiner;
-    MPI_Count integers, addresses, counts, types;
-} type_envelope;
-
-#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
-enum { combiner_value_index = MPI_COMBINER_VALUE_INDEX };
-#else
-enum { combiner_value_index = -1 };
-#endif
-
-const named_type *named_types(int *count);
-void create_type_keyval(void);
-void remember_named(MPI_Datatype type, uintptr_t decoded);
-void remember_derived(MPI_Datatype type, uintptr_t decoded);
-uintptr_t recall_type(MPI_Datatype type);
-bool is_null_type(MPI_Datatype type);
-bool is_committed(MPI_Datatype type, MPI_Comm quiet);
-int get_envelope(MPI_Datatype type, type_envelope *envelope);
-int get_contents(MPI_Datatype type, const type_envelope *envelope, int *integers, MPI_Aint *addresses,
-                 MPI_Count *counts, MPI_Datatype *types);
-void free_if_derived(MPI_Datatype type);
-void free_all_derived(MPI_Datatype *types, size_t count);
-MPI_Datatype hold_type(MPI_Datatype type);
-MPI_Datatype held_type(MPI_Datatype holder);
 
 // communicators.c
 bool is_intracommunicator(MPI_Comm comm);
