@@ -1,7 +1,6 @@
 //go:build mpi
 
-// The engine's communicator is cached on the host's as an attribute, so that only the first open
-// on a communicator makes collective MPI calls.
+// The attribute by which one of the host's communicators names the engine's.
 #include "_cgo_export.h"
 
 static int keyval = MPI_KEYVAL_INVALID;
@@ -29,3 +28,18 @@ uintptr_t recall_communicator(MPI_Comm comm) {
 }
 
 void remember_communicator(MPI_Comm comm, uintptr_t object) { PMPI_Comm_set_attr(comm, keyval, (void *) object); }
+
+// may_outlive reports whether a duplicate may last until MPI_Finalize. One from a session must go with
+// that session, and one that spans two jobs would keep them connected.
+bool may_outlive(MPI_Comm comm) {
+    if (uses_sessions()) return false;
+    if (comm == MPI_COMM_WORLD) return true;
+    MPI_Group group, world;
+    int first = MPI_UNDEFINED;
+    PMPI_Comm_group(comm, &group);
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    PMPI_Group_translate_ranks(group, 1, &(int){0}, world, &first);
+    PMPI_Group_free(&group);
+    PMPI_Group_free(&world);
+    return first != MPI_UNDEFINED;
+}

@@ -13,12 +13,12 @@ bool get_info_entry(MPI_Info info, int index, char *key, char *value) {
 }
 
 EXPORT(int, File_open, MPI_Comm comm, const char *name, int amode, MPI_Info info, MPI_File *fh) {
+    enter();
     if (fh) *fh = MPI_FILE_NULL;
     if (!is_intracommunicator(comm))
         return refuse(MPI_FILE_NULL, MPI_ERR_COMM, "open", "the communicator is null or an intercommunicator");
     file_slot *slot = reserve_slot();
     uintptr_t object = 0;
-    enter();
     int code = gompioOpen(comm, (char *) name, amode, info, fh != NULL, slot != NULL, &object);
     if (code != MPI_SUCCESS) {
         if (slot) release_slot(slot);
@@ -31,10 +31,10 @@ EXPORT(int, File_open, MPI_Comm comm, const char *name, int amode, MPI_Info info
 }
 
 EXPORT(int, File_close, MPI_File *handle) {
+    enter();
     if (!handle) return refuse(MPI_FILE_NULL, MPI_ERR_ARG, "close", "the handle pointer is null");
     MPI_File fh = *handle;
     OPEN_FILE("close");
-    enter();
     int code = raise_error(fh, gompioClose(slot->object));
     if (slot_of(fh)) { // unless the error handler has closed the file too
         gompioForget(slot->object);
@@ -46,8 +46,8 @@ EXPORT(int, File_close, MPI_File *handle) {
 }
 
 EXPORT(int, File_delete, const char *name, MPI_Info info) {
-    if (!name) return refuse(MPI_FILE_NULL, MPI_ERR_ARG, "delete", "the file name is null");
     enter();
+    if (!name) return refuse(MPI_FILE_NULL, MPI_ERR_ARG, "delete", "the file name is null");
     return raise_error(MPI_FILE_NULL, gompioDelete((char *) name, info));
 }
 

@@ -5,6 +5,12 @@
 
 static THREAD_LOCAL bool from_fortran;
 
+#ifdef MPI_ABI_VERSION
+#define fortran_type PMPI_Type_toint
+#else
+#define fortran_type PMPI_Type_c2f
+#endif
+
 #ifdef MPICH
 // MPICH's Fortran bindings hand their subroutines to the C function as they are. These wrappers
 // note where the call came from.
@@ -23,9 +29,9 @@ FORTRAN_NAME(pmpir_register_datarep_c_f08_)
 #endif
 
 static int register_datarep(const char *name, user_datarep rep) {
+    enter();
     if (!name || !rep.extent)
         return refuse(MPI_FILE_NULL, MPI_ERR_ARG, "register_datarep", "the name or the extent function is null");
-    enter();
     return raise_error(MPI_FILE_NULL, gompioRegisterDatarep((char *) name, &rep));
 }
 
@@ -46,8 +52,8 @@ int call_conversion(const user_datarep *rep, bool reading, char *memory, MPI_Dat
     void *function = reading ? rep->read : rep->write, *state = (void *) rep->state;
     if (count > INT32_MAX && !rep->large) return MPI_ERR_COUNT;
     if (rep->fortran) {
-        MPI_Fint code = MPI_SUCCESS, number = PMPI_Type_c2f(type), small = count;
-        void (*subroutine)(void *, MPI_Fint *, void *, void *, MPI_Offset *, void *, MPI_Fint *) = function;
+        int code = MPI_SUCCESS, number = fortran_type(type), small = count;
+        void (*subroutine)(void *, int *, void *, void *, MPI_Offset *, void *, int *) = function;
         subroutine(memory, &number, rep->large ? (void *) &count : &small, file, &position, state, &code);
         return code;
     }
@@ -60,8 +66,8 @@ int call_conversion(const user_datarep *rep, bool reading, char *memory, MPI_Dat
 int call_extent(const user_datarep *rep, MPI_Datatype type, MPI_Aint *extent) {
     void *function = rep->extent, *state = (void *) rep->state;
     if (!rep->fortran) return rep->extent(type, extent, state);
-    MPI_Fint code = MPI_SUCCESS, number = PMPI_Type_c2f(type);
-    void (*subroutine)(MPI_Fint *, MPI_Aint *, void *, MPI_Fint *) = function;
+    int code = MPI_SUCCESS, number = fortran_type(type);
+    void (*subroutine)(int *, MPI_Aint *, void *, int *) = function;
     subroutine(&number, extent, state, &code);
     return code;
 }

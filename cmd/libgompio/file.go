@@ -53,23 +53,21 @@ func modeOf(amode C.int) (mode mpiio.Mode, err error) {
 //export gompioOpen
 func gompioOpen(theirs C.MPI_Comm, name *C.char, amode C.int, info C.MPI_Info, hasResult, hasSlot C.bool, object *C.uintptr_t) (code C.int) {
 	defer contain(&code)
+	refreshSettings()
 	setUp()
-	c, err := acquire(theirs)
-	if err != nil {
-		return codeOf(fmt.Errorf("open: %w", err))
-	}
 	mode, badMode := modeOf(amode)
 	ctx := failing(
 		unless(name != nil && bool(hasResult), mpiio.ErrArg, "the file name or the handle pointer is null"),
 		unless(bool(hasSlot), mpiio.ErrNoMem, "too many files are open"),
 		badMode)
-	opened, err := mpiio.Open(ctx, c.engine, C.GoString(name), mode, mpiio.WithInfo(infoOf(info)))
-	if err != nil {
-		return codeOf(errors.Join(err, c.release()))
-	}
-	bytes := hold(hostTypes[datatype.Byte], datatype.Byte)
-	*object = handleFor(&file{File: opened, comm: c, amode: amode, etype: bytes, filetype: bytes})
-	return C.MPI_SUCCESS
+	return codeOf(withCommunicator(theirs, func(c *communicator) error {
+		opened, err := mpiio.Open(ctx, c.engine, C.GoString(name), mode, mpiio.WithInfo(infoOf(info)))
+		if err == nil {
+			bytes := hold(hostTypes[datatype.Byte], datatype.Byte)
+			*object = handleFor(&file{File: opened, comm: c, amode: amode, etype: bytes, filetype: bytes})
+		}
+		return err
+	}))
 }
 
 // gompioClose releases the file whatever it returns. The handler of its error may close the file again.
@@ -92,6 +90,7 @@ func gompioClose(object C.uintptr_t) C.int {
 //export gompioDelete
 func gompioDelete(name *C.char, info C.MPI_Info) (code C.int) {
 	defer contain(&code)
+	refreshSettings()
 	return codeOf(mpiio.Delete(C.GoString(name), mpiio.WithInfo(infoOf(info))))
 }
 

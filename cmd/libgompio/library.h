@@ -18,6 +18,15 @@
     PUBLIC result MPI_##name(__VA_ARGS__) __attribute__((weak, alias("PMPI_" #name))); \
     PUBLIC result PMPI_##name(__VA_ARGS__)
 
+// WRAP defines both names of one of the host's functions. Each goes on, as `next`, to the next
+// definition of the same name, so that a profiler still sees the call.
+#define WRAP_AS(symbol, parameters, ...)                 \
+    PUBLIC int symbol parameters {                       \
+        __typeof__(&symbol) next = NEXT(symbol);         \
+        __VA_ARGS__;                                     \
+    }
+#define WRAP(name, ...) WRAP_AS(MPI_##name, __VA_ARGS__) WRAP_AS(PMPI_##name, __VA_ARGS__)
+
 #define LARGE_COUNTS (MPI_VERSION >= 4)
 
 #pragma GCC visibility push(hidden)
@@ -95,6 +104,11 @@ bool is_intracommunicator(MPI_Comm comm);
 uintptr_t recall_communicator(MPI_Comm comm);
 void create_communicator_keyval(void);
 void remember_communicator(MPI_Comm comm, uintptr_t object);
+bool may_outlive(MPI_Comm comm);
+
+// session.c
+extern bool set_up; // since MPI last started
+bool uses_sessions(void);
 
 // control.c
 bool is_null_info(MPI_Info info);

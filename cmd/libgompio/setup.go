@@ -11,13 +11,35 @@ import (
 	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 )
 
+var settingUp sync.Mutex
+
 // setUp waits for the first call that needs it, since MPI is not running when the library loads.
-var setUp = sync.OnceFunc(func() {
+func setUp() {
+	settingUp.Lock()
+	defer settingUp.Unlock()
+	if C.set_up {
+		return
+	}
 	configureRuntime()
 	C.create_type_keyval()
 	C.create_communicator_keyval()
 	rememberNamedTypes()
-	cmpi.AtFinalize(settleOpenFiles)
-	cmpi.AtFinalize(releaseCommunicators)
+	live.finalizing.Store(false)
+	cmpi.AtFinalize(finalize)
 	cmpi.CloseCountersLast()
-})
+	C.set_up = true
+}
+
+func finalize() {
+	defer contain(new(C.int))
+	settleOpenFiles()
+	releaseCommunicators()
+}
+
+//export gompioTearDown
+func gompioTearDown() {
+	settingUp.Lock()
+	defer settingUp.Unlock()
+	cmpi.ShutDown()
+	C.set_up = false
+}

@@ -7,29 +7,63 @@ import "C"
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 
 	"github.com/gompio/gompio/internal/comm/backend"
 )
 
-// A communicator is a host communicator that only gompio uses. Its errors return.
-type communicator struct {
+// A hostComm is a communicator of the host's that only gompio uses. Its errors return.
+type hostComm struct {
 	handle C.MPI_Comm
-	rank   int
-	job    *job
+	users  atomic.Int32
 }
 
-// hostTag leaves tag 0 to cmpi_poke.
-func hostTag(tag int) C.int { return C.int(tag - backend.MinTag + 1) }
-
-func (c *communicator) send(o *operation, to, tag int, data []byte) {
-	o.started(C.cmpi_send(o.bytes(data), C.int64_t(len(data)), C.int(to), hostTag(tag), c.handle, o.next()))
+func (h *hostComm) retain() *hostComm {
+	h.users.Add(1)
+	return h
 }
 
-func (c *communicator) receive(o *operation, from, tag int, buf []byte) {
-	o.started(C.cmpi_receive(o.bytes(buf), C.int64_t(len(buf)), C.int(from), hostTag(tag), c.handle, o.next()))
+func (h *hostComm) release() error {
+	if h == nil || h.users.Add(-1) > 0 || finalized() {
+		return nil
+	}
+	handle := h.handle
+	return check("MPI_Comm_free", C.PMPI_Comm_free(&handle))
 }
 
-func (c *communicator) Sendrecv(ctx context.Context, mode backend.Mode, tag int, send, receive backend.Message) (int, error) {
+// An endpoint sends and receives in one range of a hostComm's tags.
+type endpoint struct {
+	*hostComm
+	firstTag C.int // carries no message
+	rank     int
+	job      *job
+}
+
+func (c *endpoint) hostTag(tag int) C.int { return c.firstTag + C.int(tag-backend.MinTag+1) }
+
+// A communicator has the first range of a hostComm, and the host's collectives on it.
+type communicator struct {
+	endpoint
+	// Duplicates get the ranges of lender in turn.
+	lender *hostComm
+	lent   int
+}
+
+func newCommunicator(handle C.MPI_Comm, rank int, job *job) *communicator {
+	h := &hostComm{handle: handle}
+	return &communicator{endpoint: endpoint{hostComm: h.retain(), rank: rank, job: job}, lender: h.retain(), lent: 1}
+}
+
+func (c *endpoint) send(o *operation, to, tag int, data []byte) {
+	o.started(C.cmpi_send(o.bytes(data), C.int64_t(len(data)), C.int(to), c.hostTag(tag), c.handle, o.next()))
+}
+
+func (c *endpoint) receive(o *operation, from, tag int, buf []byte) {
+	o.started(C.cmpi_receive(o.bytes(buf), C.int64_t(len(buf)), C.int(from), c.hostTag(tag), c.handle, o.next()))
+}
+
+func (c *endpoint) Sendrecv(ctx context.Context, mode backend.Mode, tag int, send, receive backend.Message) (int, error) {
 	o := newOperation()
 	defer o.release()
 	o.outcome.measure = receive.Peer != backend.None
@@ -45,7 +79,7 @@ func (c *communicator) Sendrecv(ctx context.Context, mode backend.Mode, tag int,
 	return int(o.outcome.received), err
 }
 
-func (c *communicator) Exchange(ctx context.Context, mode backend.Mode, tag int, sends, receives []backend.Message) error {
+func (c *endpoint) Exchange(ctx context.Context, mode backend.Mode, tag int, sends, receives []backend.Message) error {
 	o := newOperation()
 	defer o.release()
 	return o.run(ctx, mode, "MPI_Isend or MPI_Irecv", func() {
@@ -87,33 +121,9 @@ func (c *communicator) Allgather(ctx context.Context, mode backend.Mode, mine, a
 	})
 }
 
-func (c *communicator) Derive(_ context.Context, mode backend.Mode, child backend.Child) (backend.Backend, error) {
-	var handle C.MPI_Comm
-	err := call(mode, func() error {
-		if child.IsDuplicate() {
-			return check("MPI_Comm_dup", C.cmpi_duplicate(c.handle, &handle))
-		}
-		color := C.int(child.Color)
-		if child.Rank < 0 {
-			color = C.MPI_UNDEFINED
-		}
-		return check("MPI_Comm_split", C.PMPI_Comm_split(c.handle, color, C.int(child.Rank), &handle))
-	})
-	if err != nil || child.Rank < 0 {
-		return nil, err
-	}
-	return &communicator{handle: handle, rank: child.Rank, job: c.job}, nil
-}
+func (c *communicator) Free() error { return errors.Join(c.lender.release(), c.release()) }
 
-func (c *communicator) Free() error {
-	if finalized() {
-		return nil
-	}
-	handle := c.handle
-	return check("MPI_Comm_free", C.PMPI_Comm_free(&handle))
-}
-
-func (c *communicator) Progress(background bool) {
+func (c *endpoint) Progress(background bool) {
 	if background && !host.multiple {
 		return
 	}
@@ -121,5 +131,5 @@ func (c *communicator) Progress(background bool) {
 	drain()
 }
 
-func (c *communicator) BeginWork() { BeginWork() }
-func (c *communicator) EndWork()   { EndWork() }
+func (c *endpoint) BeginWork() { BeginWork() }
+func (c *endpoint) EndWork()   { EndWork() }

@@ -77,7 +77,7 @@ func (c *counter) Close() error {
 // CloseCountersLast has MPI_Finalize close the counters of files left open, after the program's own
 // finalizers. MPICH on libfabric cannot finalize while a window exists. All ranks must get there.
 func CloseCountersLast() {
-	if initialized() {
+	if Running() == nil {
 		C.cmpi_watch_last()
 	}
 }

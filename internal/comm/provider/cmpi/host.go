@@ -16,19 +16,17 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
+	"strings"
 	"sync"
 
 	"github.com/gompio/gompio/internal/diag"
 )
 
 var host struct {
-	once     sync.Once
-	err      error
-	multiple bool // the host granted MPI_THREAD_MULTIPLE
-	hooked   bool
-
 	mutex      sync.Mutex
+	met        bool
+	multiple   bool // the host granted MPI_THREAD_MULTIPLE
+	hooked     bool
 	finalizers []func()
 }
 
@@ -48,19 +46,36 @@ func finalized() bool {
 
 // meetHost learns the thread level and, where that is needed, hooks into the progress engine.
 func meetHost() error {
-	host.once.Do(func() {
-		var level C.int
-		if host.err = check("MPI_Query_thread", C.PMPI_Query_thread(&level)); host.err != nil {
-			return
+	host.mutex.Lock()
+	defer host.mutex.Unlock()
+	if host.met {
+		return nil
+	}
+	var level C.int
+	if err := check("MPI_Query_thread", C.PMPI_Query_thread(&level)); err != nil {
+		return err
+	}
+	if Running() == nil { // a program of MPI sessions has no MPI_COMM_SELF to watch
+		if err := check("MPI_Comm_set_attr", C.cmpi_watch_finalize()); err != nil {
+			return err
 		}
-		host.multiple = level == C.MPI_THREAD_MULTIPLE
-		if initialized() { // a program of MPI sessions has no MPI_COMM_SELF to watch
-			host.err = check("MPI_Comm_set_attr", C.cmpi_watch_finalize())
-		}
-		host.hooked = !host.multiple && bool(C.cmpi_has_hook())
-		diag.Explain("host MPI", slog.Bool("thread_multiple", host.multiple), slog.Bool("progress_hook", host.hooked))
-	})
-	return host.err
+	}
+	host.met, host.multiple = true, level == C.MPI_THREAD_MULTIPLE
+	host.hooked = !host.multiple && bool(C.cmpi_find_hook())
+	diag.Explain("host MPI", slog.Bool("thread_multiple", host.multiple), slog.Bool("progress_hook", host.hooked))
+	return nil
+}
+
+// ThreadMultiple reports whether several threads may be inside MPI at once.
+func ThreadMultiple() bool { return meetHost() != nil || host.multiple }
+
+// ShutDown does for the last session what MPI_Finalize does by itself. MPI may start again after it.
+func ShutDown() {
+	gompioFinalizing()
+	gompioFinalizingLast()
+	host.mutex.Lock()
+	defer host.mutex.Unlock()
+	host.met = false
 }
 
 // NeedsPolling reports whether background calls advance only inside gompio: the host is below
@@ -80,7 +95,8 @@ func AtFinalize(f func()) {
 //export gompioFinalizing
 func gompioFinalizing() {
 	host.mutex.Lock()
-	finalizers := slices.Clone(host.finalizers)
+	finalizers := host.finalizers
+	host.finalizers = nil
 	host.mutex.Unlock()
 	for _, f := range finalizers {
 		f()
@@ -95,5 +111,6 @@ func check(call string, code C.int) error {
 	var text [C.MPI_MAX_ERROR_STRING]C.char
 	var length C.int
 	C.PMPI_Error_string(code, &text[0], &length)
-	return fmt.Errorf("%s: %s", call, C.GoStringN(&text[0], length))
+	message := strings.TrimSpace(C.GoStringN(&text[0], length))
+	return fmt.Errorf("%s: %s", call, message[strings.LastIndexByte(message, '\n')+1:]) // MPICH's stack ends with the cause
 }

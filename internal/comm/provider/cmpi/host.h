@@ -12,7 +12,8 @@
 
 // progress.c
 extern int32_t cmpi_queued, cmpi_busy;
-bool cmpi_has_hook(void);
+extern bool cmpi_armed;
+bool cmpi_find_hook(void);
 void cmpi_arm_hook(void);
 int cmpi_watch_finalize(void);
 void cmpi_watch_last(void);
@@ -23,9 +24,12 @@ void cmpi_run_exit_handlers(void);
 
 // messages.c
 MPI_Comm cmpi_world(void);
-MPI_Comm cmpi_from_fortran(MPI_Fint handle);
+MPI_Comm cmpi_from_fortran(int handle);
 bool cmpi_is_null(MPI_Comm comm);
 int cmpi_duplicate(MPI_Comm comm, MPI_Comm *copy);
+int cmpi_adopt(MPI_Comm comm, MPI_Comm *copy);
+int cmpi_create(MPI_Comm comm, int tag, MPI_Comm *copy);
+int cmpi_largest_tag(MPI_Comm comm);
 int cmpi_split_by_node(MPI_Comm comm, MPI_Comm *node);
 int cmpi_node_leader(MPI_Comm comm, int *leader);
 int cmpi_send(char *data, int64_t size, int to, int tag, MPI_Comm comm, MPI_Request *request);

@@ -6,12 +6,48 @@
 #include "host.h"
 
 MPI_Comm cmpi_world(void) { return MPI_COMM_WORLD; }
-MPI_Comm cmpi_from_fortran(MPI_Fint handle) { return PMPI_Comm_f2c(handle); }
 bool cmpi_is_null(MPI_Comm comm) { return !comm || comm == MPI_COMM_NULL; }
+
+MPI_Comm cmpi_from_fortran(int handle) {
+#ifdef MPI_ABI_VERSION
+    return PMPI_Comm_fromint(handle);
+#else
+    return PMPI_Comm_f2c(handle);
+#endif
+}
 
 int cmpi_duplicate(MPI_Comm comm, MPI_Comm *copy) {
     int code = PMPI_Comm_dup(comm, copy);
     return code ? code : PMPI_Comm_set_errhandler(*copy, MPI_ERRORS_RETURN);
+}
+
+// cmpi_adopt duplicates a communicator of the program's, whose own handler may be fatal.
+int cmpi_adopt(MPI_Comm comm, MPI_Comm *copy) {
+    MPI_Errhandler handler;
+    int code = PMPI_Comm_get_errhandler(comm, &handler);
+    if (code) return code;
+    PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    code = cmpi_duplicate(comm, copy);
+    PMPI_Comm_set_errhandler(comm, handler);
+    PMPI_Errhandler_free(&handler);
+    return code;
+}
+
+// cmpi_create duplicates comm, on which calls with other tags may be under way.
+int cmpi_create(MPI_Comm comm, int tag, MPI_Comm *copy) {
+    MPI_Group all;
+    int code = PMPI_Comm_group(comm, &all);
+    if (code) return code;
+    code = PMPI_Comm_create_group(comm, all, tag, copy);
+    PMPI_Group_free(&all);
+    return code ? code : PMPI_Comm_set_errhandler(*copy, MPI_ERRORS_RETURN);
+}
+
+// cmpi_largest_tag returns 0 if the host does not say.
+int cmpi_largest_tag(MPI_Comm comm) {
+    int *tag, found = 0;
+    PMPI_Comm_get_attr(comm, MPI_TAG_UB, &tag, &found);
+    return found ? *tag : 0;
 }
 
 int cmpi_split_by_node(MPI_Comm comm, MPI_Comm *node) {

@@ -10,7 +10,7 @@
 // Go keeps these: calls in the queue, and transfers under way in goroutines.
 int32_t cmpi_queued, cmpi_busy;
 
-static bool armed;
+bool cmpi_armed;
 
 static void run_hook(void) {
     if (__atomic_load_n(&cmpi_queued, __ATOMIC_ACQUIRE)) gompioDrain();
@@ -18,50 +18,44 @@ static void run_hook(void) {
     if (__atomic_load_n(&cmpi_busy, __ATOMIC_RELAXED)) sched_yield();
 }
 
-#ifdef OPEN_MPI
+// Open MPI's hook belongs to libopen-pal. It stays, since it cannot be removed from within itself.
+static int (*register_hook)(int (*)(void));
 
-static int on_progress(void) {
+static int on_open_mpi_progress(void) {
     run_hook();
     return 0;
 }
 
-// The hook belongs to libopen-pal, which mpicc does not link by name.
-static int (*register_hook)(int (*)(void));
-
-bool cmpi_has_hook(void) { return (register_hook = dlsym(RTLD_DEFAULT, "opal_progress_register")); }
-
-// The hook stays, since it cannot be removed from within itself, and costs two loads.
-void cmpi_arm_hook(void) {
-    if (!armed) armed = register_hook(on_progress) == 0;
-}
-
-#elif defined MPIX_STREAM_NULL
-
-enum { KEEP_POLLING, STOP_POLLING };
-
-// The hook ends with the work, because MPI_Finalize waits for it.
-static int on_progress(void *thing) {
-    (void) thing;
-    run_hook();
-    armed = __atomic_load_n(&cmpi_busy, __ATOMIC_ACQUIRE) > 0;
-    return armed ? KEEP_POLLING : STOP_POLLING;
-}
-
-// Older releases lack the hook.
+// MPICH has a hook since 4.2, and none under the standard ABI.
+#ifdef MPIX_STREAM_NULL
 static int (*start_hook)(int (*)(void *), void *, MPIX_Stream);
 
-bool cmpi_has_hook(void) { return (start_hook = dlsym(RTLD_DEFAULT, "PMPIX_Async_start")); }
+// The hook ends with the work, because MPI_Finalize waits for it.
+static int on_mpich_progress(void *thing) {
+    enum { KEEP_POLLING, STOP_POLLING };
+    (void) thing;
+    run_hook();
+    cmpi_armed = __atomic_load_n(&cmpi_busy, __ATOMIC_ACQUIRE) > 0;
+    return cmpi_armed ? KEEP_POLLING : STOP_POLLING;
+}
+#endif
 
-void cmpi_arm_hook(void) {
-    if (!armed) armed = start_hook(on_progress, NULL, MPIX_STREAM_NULL) == MPI_SUCCESS;
+// cmpi_find_hook is called each time that MPI has started.
+bool cmpi_find_hook(void) {
+    cmpi_armed = false;
+#ifdef MPIX_STREAM_NULL
+    return (start_hook = dlsym(RTLD_DEFAULT, "PMPIX_Async_start"));
+#else
+    return (register_hook = dlsym(RTLD_DEFAULT, "opal_progress_register"));
+#endif
 }
 
-#else
-
-bool cmpi_has_hook(void) { return false; }
-void cmpi_arm_hook(void) {}
-
+void cmpi_arm_hook(void) {
+#ifdef MPIX_STREAM_NULL
+    if (start_hook) cmpi_armed = start_hook(on_mpich_progress, NULL, MPIX_STREAM_NULL) == MPI_SUCCESS;
 #endif
+    if (register_hook) cmpi_armed = register_hook(on_open_mpi_progress) == 0;
+}
 
 static int on_finalize(MPI_Comm comm, int key, void *value, void *function) {
     (void) comm, (void) key, (void) value;

@@ -72,7 +72,7 @@ func Call(background bool, f func()) {
 // Until the matching EndWork, the host's waits make the queued calls and offer their core to others.
 func BeginWork() {
 	atomic.AddInt32(busy, 1)
-	if host.hooked {
+	if host.hooked && !bool(C.cmpi_armed) {
 		C.cmpi_arm_hook()
 	}
 }

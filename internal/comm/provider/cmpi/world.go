@@ -23,7 +23,8 @@ const Name = "mpi"
 
 // A job is what the communicators that descend from one adopted communicator share.
 type job struct {
-	failed atomic.Bool // this rank is leaving with an error that the others may not know of
+	failed    atomic.Bool // this rank is leaving with an error that the others may not know of
+	tagRanges int         // how many one hostComm has
 }
 
 // FromC returns a group on a duplicate of the MPI_Comm that handle points to. It is collective.
@@ -47,7 +48,7 @@ func FromFortran(ctx context.Context, handle int32) (*group.Group, error) {
 	if err := Running(); err != nil {
 		return nil, err
 	}
-	converted := C.cmpi_from_fortran(C.MPI_Fint(handle))
+	converted := C.cmpi_from_fortran(C.int(handle))
 	return FromC(ctx, unsafe.Pointer(&converted), nil)
 }
 
@@ -71,18 +72,35 @@ func adopt(ctx context.Context, theirs C.MPI_Comm) (*backend.World, error) {
 		return nil, errors.New("an intercommunicator cannot open files")
 	}
 	var ours C.MPI_Comm
-	if err := check("MPI_Comm_dup", C.cmpi_duplicate(theirs, &ours)); err != nil {
+	if err := checkNew("MPI_Comm_dup", C.cmpi_adopt(theirs, &ours)); err != nil {
 		return nil, err
 	}
 	C.PMPI_Comm_rank(ours, &rank)
 	C.PMPI_Comm_size(ours, &size)
-	c := &communicator{handle: ours, rank: int(rank), job: new(job)}
+	c := newCommunicator(ours, int(rank), &job{tagRanges: tagRanges(ours)})
 	world := &backend.World{Backend: c, Provider: Name, Rank: c.rank, Concurrent: true}
 	world.Abandon = func() { c.job.failed.Store(true) }
 	if err := c.survey(ctx, world, int(size)); err != nil {
 		return nil, errors.Join(err, c.Free())
 	}
 	return world, nil
+}
+
+func tagRanges(comm C.MPI_Comm) int {
+	largest := C.cmpi_largest_tag(comm)
+	if largest == 0 && Running() == nil {
+		largest = C.cmpi_largest_tag(C.cmpi_world())
+	}
+	return (int(largest) + 1) / tagsPerRange
+}
+
+// Max takes the maximum of each word over a communicator of the program's. It is collective.
+func Max(ctx context.Context, handle unsafe.Pointer, words []int64) error {
+	if err := meetHost(); err != nil {
+		return err
+	}
+	c := communicator{endpoint: endpoint{hostComm: &hostComm{handle: *(*C.MPI_Comm)(handle)}}}
+	return c.allreduce(ctx, backend.Foreground, words, 0)
 }
 
 // A location is what a rank tells the others when a communicator is adopted.
@@ -95,8 +113,12 @@ type location struct {
 // because releasing a window of the host's waits for every rank, and MPI_Comm_free is expected not to.
 // Ranks in separate containers cannot open each other's segments, and use the host's windows.
 func (c *communicator) survey(ctx context.Context, world *backend.World, size int) error {
+	if size == 1 {
+		world.Topology = backend.NewTopology(1, func(int) int { return 0 })
+		return nil
+	}
 	var leader C.int
-	if err := check("MPI_Comm_split_type", C.cmpi_node_leader(c.handle, &leader)); err != nil {
+	if err := checkNew("MPI_Comm_split_type", C.cmpi_node_leader(c.handle, &leader)); err != nil {
 		return err
 	}
 	mine, all := []location{{leader: int64(leader)}}, make([]location, size)
