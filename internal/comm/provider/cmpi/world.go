@@ -78,7 +78,7 @@ func adopt(ctx context.Context, theirs C.MPI_Comm) (*backend.World, error) {
 	C.PMPI_Comm_rank(ours, &rank)
 	C.PMPI_Comm_size(ours, &size)
 	c := newCommunicator(ours, int(rank), &job{tagRanges: tagRanges(ours)})
-	world := &backend.World{Backend: c, Provider: Name, Rank: c.rank, Concurrent: true}
+	world := &backend.World{Backend: c, Provider: Name, Rank: c.rank, Concurrent: true, Funneled: !host.multiple}
 	world.Abandon = func() { c.job.failed.Store(true) }
 	if err := c.survey(ctx, world, int(size)); err != nil {
 		return nil, errors.Join(err, c.Free())
