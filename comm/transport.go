@@ -16,8 +16,8 @@ import (
 //
 // Send may wait for the matching Recv. Messages from one rank to another must arrive in order.
 // Gompio calls only from the goroutine that called it, and uses the one tag 32001, which the
-// application must leave alone. No message is empty, longer than 1 GiB or addressed to its sender,
-// and Recv's buffer has exactly the message's length. The methods must not keep their buffers.
+// application must leave alone. No message is empty, longer than 512 KiB or addressed to its sender,
+// and Recv's buffer has exactly the message's length. The buffers may be passed to C, but must not be kept.
 //
 // Calls over a Transport ignore the cancellation of their context, and what happens when a rank
 // dies is up to the transport.

@@ -168,7 +168,7 @@ func duplicates(t *trial) {
 		inner := newTrial(t.ctx, parent)
 		expect(t, "the duplicate's rank and size", [2]int{inner.rank, inner.size}, [2]int{t.rank, t.size})
 		broadcast(inner)
-		t.ok(inner.verdict())
+		t.ok(inner.agree())
 		t.ok(parent.Free())
 	}
 }

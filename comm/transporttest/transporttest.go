@@ -41,7 +41,7 @@ func Check(ctx context.Context, c *comm.Comm) error {
 	for _, check := range checks {
 		t := newTrial(ctx, c)
 		check.run(t)
-		if err := t.verdict(); err != nil {
+		if err := t.agree(); err != nil {
 			return fmt.Errorf("transporttest: %s: %w", check.name, err)
 		}
 	}
@@ -81,7 +81,7 @@ func (t *trial) expectBytes(what string, got, want []byte) {
 	}
 }
 
-func (t *trial) verdict() error {
+func (t *trial) agree() error {
 	failed := []int64{-1}
 	if t.err != nil {
 		failed[0] = int64(t.rank)

@@ -67,7 +67,7 @@ func (d damaging) Send(to, _ int, data []byte) error {
 }
 
 func (d damaging) Recv(_, _ int, buf []byte) error {
-	if n := copy(buf, <-d.inbox[d.rank]); n > 1<<20 && d.rank == 1 {
+	if n := copy(buf, <-d.inbox[d.rank]); n > 300_000 && d.rank == 1 {
 		buf[n-1]++
 	}
 	return nil

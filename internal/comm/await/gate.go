@@ -32,7 +32,7 @@ func (p Policy) Advance(gate *Gate, delta uint32) uint32 {
 
 func (p Policy) wake(gate *Gate) {
 	if p.goroutines {
-		bedsOf(gate).wake(gate)
+		bucketOf(gate).wake(gate)
 	} else {
 		futexWake(&gate.value)
 	}
@@ -61,25 +61,25 @@ type sleeper struct {
 	timer  *time.Timer
 }
 
-// beds holds the sleepers of all gates whose addresses hash alike.
-type beds struct {
+// bucket holds the sleepers of all gates whose addresses hash alike.
+type bucket struct {
 	sync.Mutex
 	sleepers []*sleeper
 }
 
 var (
-	dormitory [251]beds
-	spare     = sync.Pool{New: func() any {
+	buckets [251]bucket
+	spare   = sync.Pool{New: func() any {
 		return &sleeper{woken: make(chan struct{}, 1), timer: time.NewTimer(time.Hour)}
 	}}
 )
 
-func bedsOf(gate *Gate) *beds {
-	return &dormitory[uintptr(unsafe.Pointer(gate))/unsafe.Sizeof(*gate)%uintptr(len(dormitory))]
+func bucketOf(gate *Gate) *bucket {
+	return &buckets[uintptr(unsafe.Pointer(gate))/unsafe.Sizeof(*gate)%uintptr(len(buckets))]
 }
 
 func park(gate *Gate, target uint32, limit time.Duration, cancelled, failed <-chan struct{}) {
-	s, b := spare.Get().(*sleeper), bedsOf(gate)
+	s, b := spare.Get().(*sleeper), bucketOf(gate)
 	s.gate, s.target = gate, target
 	if b.add(s) {
 		s.timer.Reset(limit)
@@ -98,8 +98,8 @@ func park(gate *Gate, target uint32, limit time.Duration, cancelled, failed <-ch
 	spare.Put(s)
 }
 
-// add puts s to bed unless its wait is over already.
-func (b *beds) add(s *sleeper) bool {
+// add enqueues s unless its wait is over already.
+func (b *bucket) add(s *sleeper) bool {
 	b.Lock()
 	defer b.Unlock()
 	if s.gate.Reached(s.target) {
@@ -109,7 +109,7 @@ func (b *beds) add(s *sleeper) bool {
 	return true
 }
 
-func (b *beds) remove(s *sleeper) {
+func (b *bucket) remove(s *sleeper) {
 	b.Lock()
 	defer b.Unlock()
 	if i := slices.Index(b.sleepers, s); i >= 0 {
@@ -119,7 +119,7 @@ func (b *beds) remove(s *sleeper) {
 	}
 }
 
-func (b *beds) wake(gate *Gate) {
+func (b *bucket) wake(gate *Gate) {
 	b.Lock()
 	defer b.Unlock()
 	b.sleepers = slices.DeleteFunc(b.sleepers, func(s *sleeper) bool {

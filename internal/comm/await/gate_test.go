@@ -43,3 +43,13 @@ func TestCrowdedRanksDoNotSpin(t *testing.T) {
 		assert.True(t, crowded.Pause() && !crowded.Spinning())
 	}
 }
+
+func TestBackoffSleepsForAFractionOfTheWaitUpToItsBound(t *testing.T) {
+	backoff, waited := Backoff{Longest: 50 * time.Millisecond}, time.Duration(0)
+	for range 200 {
+		sleep := backoff.Next()
+		assert.LessOrEqual(t, sleep, min(max(waited/8, shortestSleep), backoff.Longest))
+		waited += sleep
+	}
+	assert.Greater(t, backoff.Next(), backoff.Longest/2)
+}

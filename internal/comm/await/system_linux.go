@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -31,10 +32,10 @@ func yieldCore() { unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
 // jobCores counts the cores that the node's ranks have between them. A launcher that binds each
 // rank to one core keeps them all in its own mask.
-func jobCores() int {
+var jobCores = sync.OnceValue(func() int {
 	var launcher unix.CPUSet
 	if unix.SchedGetaffinity(os.Getppid(), &launcher) != nil {
 		return runtime.NumCPU()
 	}
 	return max(runtime.NumCPU(), launcher.Count())
-}
+})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/gompio/gompio/internal/comm/await"
 	"github.com/gompio/gompio/internal/comm/backend"
 )
 
@@ -38,7 +39,7 @@ func (g *Group) sleepUntil(ctx context.Context, gate *Gate, target uint32) error
 		cancelled = ctx.Done()
 	}
 	var graceEnds time.Time
-	for start := time.Now(); ; {
+	for backoff := (await.Backoff{Longest: time.Millisecond}); ; {
 		err := g.check(ctx)
 		gone := g.revoker.Departed()
 		switch {
@@ -52,20 +53,20 @@ func (g *Group) sleepUntil(ctx context.Context, gate *Gate, target uint32) error
 		case time.Now().After(graceEnds):
 			return g.fail(gone)
 		}
-		g.member.policy.Sleep(gate, target, g.nap(time.Since(start)), cancelled, g.revoker.Done())
+		g.member.policy.Sleep(gate, target, g.sleepTime(&backoff), cancelled, g.revoker.Done())
 		if g.progresser != nil {
 			g.progresser.Progress(g.mode == backend.Background)
 		}
 	}
 }
 
-// nap is how long to sleep before looking again for what does not wake a sleeper.
-func (g *Group) nap(waited time.Duration) time.Duration {
+// sleepTime is how long to sleep before looking again for what does not wake a sleeper.
+func (g *Group) sleepTime(backoff *await.Backoff) time.Duration {
 	switch {
 	case g.progresser != nil:
-		return min(max(waited/16, 20*time.Microsecond), time.Millisecond)
+		return backoff.Next()
 	case g.member.world.InProcess:
 		return backend.Grace
 	}
-	return min(max(waited/2, 10*time.Millisecond), 200*time.Millisecond)
+	return backend.Grace / 3
 }

@@ -44,11 +44,11 @@ func New(ctx context.Context, world *backend.World) (*Group, error) {
 
 func (m *member) join(ctx context.Context) (g *Group, err error) {
 	w := m.world
-	neighbours := len(w.Topology.NodeRanks(w.Rank))
+	ranks := len(w.Topology.NodeRanks(w.Rank))
 	if w.InProcess {
-		neighbours = w.Topology.Size()
+		ranks = w.Topology.Size()
 	}
-	m.policy = await.NewPolicy(neighbours, w.InProcess)
+	m.policy = await.NewPolicy(ranks, w.InProcess)
 	if m.stallTime, err = backend.StallTime(); err != nil {
 		return nil, err
 	}

@@ -90,19 +90,19 @@ func (g *Group) shareSegment(ctx context.Context, segments backend.Segments, siz
 
 func (g *Group) agreeOnRefusal(ctx context.Context, refusal error) error {
 	const errnoBits = 16
-	var verdict [1]int64
+	var refused [1]int64
 	if refusal != nil {
 		errno, _ := errors.AsType[syscall.Errno](refusal)
-		verdict[0] = int64(g.rank+1)<<errnoBits | int64(errno)
+		refused[0] = int64(g.rank+1)<<errnoBits | int64(errno)
 	}
-	if err := g.Allreduce(ctx, verdict[:], 0); err != nil || verdict[0] == 0 {
+	if err := g.Allreduce(ctx, refused[:], 0); err != nil || refused[0] == 0 {
 		return err
 	}
 	// The memory may be gone because its creator failed after the allreduce. That is then the cause.
 	if err := g.Barrier(ctx); err != nil {
 		return err
 	}
-	rank, errno := int(verdict[0]>>errnoBits)-1, syscall.Errno(verdict[0]&(1<<errnoBits-1))
+	rank, errno := int(refused[0]>>errnoBits)-1, syscall.Errno(refused[0]&(1<<errnoBits-1))
 	switch {
 	case rank == g.rank:
 		return fmt.Errorf("rank %d cannot share memory: %w", rank, refusal)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gompio/gompio/internal/comm/await"
 	"github.com/gompio/gompio/internal/comm/backend"
 )
 
@@ -109,10 +110,10 @@ func (g *Group) WaitAll(work *sync.WaitGroup) error {
 
 func (g *Group) pollUntil(ctx context.Context, done <-chan struct{}) {
 	pacer, never := g.member.policy.Start(backend.Foreground), new(Gate)
-	for start := time.Now(); !isClosed(done) && ctx.Err() == nil; {
+	for backoff := (await.Backoff{Longest: time.Millisecond}); !isClosed(done) && ctx.Err() == nil; {
 		g.Poll()
 		if !pacer.Pause() {
-			g.member.policy.Sleep(never, 1, g.nap(time.Since(start)), done, nil)
+			g.member.policy.Sleep(never, 1, backoff.Next(), done, nil)
 		}
 	}
 }

@@ -178,7 +178,7 @@ func (s *supervisor) connectInput(cmd *exec.Cmd) error {
 func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, stallTime time.Duration) (status int, err error) {
 	var terminate, kill <-chan time.Time
 	cancelled, interrupted := ctx.Done(), false
-	rollCall, absent := time.Tick(stallTime), []int(nil)
+	stallCheck, absent := time.Tick(stallTime), []int(nil)
 	for len(s.running) > 0 {
 		select {
 		case e := <-s.exits:
@@ -204,11 +204,11 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, st
 			s.say("ending the %d rank(s) still running %v after that", len(s.running), s.Grace)
 			s.signal(unix.SIGTERM)
 			kill = time.After(killDelay)
-		case <-rollCall:
+		case <-stallCheck:
 			before := absent
 			if absent = s.server.Absent(); len(absent) > 0 && slices.Equal(absent, before) {
 				backend.WarnAbsent("the start of the job", stallTime, absent)
-				rollCall = nil
+				stallCheck = nil
 			}
 		case <-kill:
 			s.signal(unix.SIGKILL)

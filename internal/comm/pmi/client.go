@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// farewellTime bounds the wait for a launcher that does not acknowledge the end.
-	farewellTime = 5 * time.Second
+	// finalizeTime bounds the wait for a launcher that does not acknowledge the end.
+	finalizeTime = 5 * time.Second
 	// reportTime is how long a program that could not join has to say why and exit.
 	reportTime = time.Second
 )
@@ -209,7 +209,7 @@ func (c *Client) mapping(ctx context.Context) ([]int, error) {
 
 // Close tells the launcher that this rank has finished in good order.
 func (c *Client) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), farewellTime)
+	ctx, cancel := context.WithTimeout(context.Background(), finalizeTime)
 	defer cancel()
 	_, err := c.ask(ctx, "finalize_ack", "cmd=finalize")
 	return errors.Join(err, c.socket.Close())

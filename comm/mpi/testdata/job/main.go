@@ -9,8 +9,8 @@ package main
 
 static MPI_Comm world(void) { return MPI_COMM_WORLD; }
 static MPI_Fint to_fortran(MPI_Comm c) { return MPI_Comm_c2f(c); }
-static int send_bytes(char *p, int n, int to, int tag) { return MPI_Ssend(p, n, MPI_BYTE, to, tag, MPI_COMM_WORLD); }
-static int receive_bytes(char *p, int n, int from, int tag) { return MPI_Recv(p, n, MPI_BYTE, from, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
+static int send_bytes(void *p, int n, int to, int tag) { return MPI_Ssend(p, n, MPI_BYTE, to, tag, MPI_COMM_WORLD); }
+static int receive_bytes(void *p, int n, int from, int tag) { return MPI_Recv(p, n, MPI_BYTE, from, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
 static int any_message(MPI_Comm c) { int found; MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, c, &found, MPI_STATUS_IGNORE); return found; }
 */
 import "C"
@@ -169,7 +169,8 @@ func writeWhileReceiving(ctx context.Context, c *comm.Comm) error {
 	return errors.Join(err, f.Close(ctx))
 }
 
-// strict is a binding of four methods, with the limits of the real ones.
+// strict is a binding of four methods, with the limits of the real ones. Like them it hands C an
+// untyped pointer, for which cgo examines the whole object that the buffer lies in.
 type strict struct{ rank, size C.int }
 
 func (s strict) Rank() int { return int(s.rank) }
@@ -177,12 +178,14 @@ func (s strict) Size() int { return int(s.size) }
 
 func (s strict) Send(to, tag int, data []byte) error {
 	s.insist(to)
-	return outcome(C.send_bytes((*C.char)(unsafe.Pointer(&data[0])), C.int(len(data)), C.int(to), C.int(tag)))
+	first := unsafe.Pointer(&data[0])
+	return outcome(C.send_bytes(first, C.int(len(data)), C.int(to), C.int(tag)))
 }
 
 func (s strict) Recv(from, tag int, buf []byte) error {
 	s.insist(from)
-	return outcome(C.receive_bytes((*C.char)(unsafe.Pointer(&buf[0])), C.int(len(buf)), C.int(from), C.int(tag)))
+	first := unsafe.Pointer(&buf[0])
+	return outcome(C.receive_bytes(first, C.int(len(buf)), C.int(from), C.int(tag)))
 }
 
 func (s strict) insist(peer int) {
@@ -208,5 +211,12 @@ func binding(ctx context.Context) error {
 		return err
 	}
 	defer c.Free()
+	state := &struct {
+		comm *comm.Comm
+		halo [1000]byte
+	}{comm: c}
+	if err := c.Broadcast(ctx, 0, state.halo[:]); err != nil {
+		return err
+	}
 	return suites(ctx, c)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/provider/match"
 )
 
 // Transport is the four methods.
@@ -22,41 +23,32 @@ type Transport interface {
 }
 
 const (
-	// Tag is the only tag in use. Communicators and their tags are told apart by an envelope.
+	// Tag is the only tag in use. Communicators and their tags are told apart by a header.
 	Tag = 32001
-	// An envelope goes before each message. It has a fixed size, and holds a short message itself.
-	envelopeSize = 256
+	// A header goes before each message. It has a fixed size, and holds a short message itself.
+	headerSize   = 256
 	inlineOffset = 24
-	version      = 1
-	// maxPart keeps a count within a C int.
-	maxPart = 1 << 30
-	// maxSetAside bounds the bytes from one peer that are held because they came before a message
+	version      = 2
+	// partSize keeps the copy of a long message's part in the processor's cache.
+	partSize = 512 << 10
+	// maxUnexpected bounds the bytes from one peer that are held because they came before a message
 	// that is wanted first.
-	maxSetAside = 64 << 20
+	maxUnexpected = 64 << 20
 )
 
-// line is one rank's transport, which all its communicators share.
-type line struct {
+// endpoint is one rank's transport, which all its communicators share.
+type endpoint struct {
 	transport Transport
 	rank      int
-	partSize  int
-	envelope  [envelopeSize]byte
-	setAside  map[int]*backlog
+	// staging is the only memory that the transport sees. A binding passes it to C, and cgo panics at
+	// memory within an object that holds pointers, as any caller's buffer may be.
+	staging []byte
+	peers   map[int]*peer
 }
 
-type address struct {
-	channel uint64
-	tag     int32
-}
-
-type letter struct {
-	address
-	data []byte
-}
-
-type backlog struct {
-	letters []letter
-	bytes   int
+type peer struct {
+	unexpected match.Queue[match.Envelope, []byte]
+	held       int // bytes
 }
 
 // World returns the world of a transport's ranks, each on a node of its own.
@@ -68,32 +60,37 @@ func World(provider string, t Transport) (*backend.World, error) {
 	if rank < 0 || rank >= size {
 		return nil, fmt.Errorf("the transport says that this is rank %d of %d", rank, size)
 	}
-	l := &line{transport: t, rank: rank, partSize: maxPart, setAside: map[int]*backlog{}}
+	e := &endpoint{transport: t, rank: rank, peers: map[int]*peer{}}
 	return &backend.World{
-		Backend: &channel{line: l, rank: rank}, Provider: provider, Rank: rank,
+		Backend: &channel{endpoint: e, rank: rank}, Provider: provider, Rank: rank,
 		Topology: backend.NewTopology(size, func(rank int) int { return rank }),
 	}, nil
 }
 
-func (l *line) send(to int, a address, data []byte) error {
-	if to == l.rank {
-		room, err := l.reserve(to, a, len(data))
+func (e *endpoint) stage(size int) []byte {
+	e.staging = slices.Grow(e.staging[:0], size)[:size]
+	return e.staging
+}
+
+func (e *endpoint) send(to int, envelope match.Envelope, data []byte) error {
+	if to == e.rank {
+		room, err := e.hold(to, envelope, len(data))
 		copy(room, data)
 		return err
 	}
-	binary.LittleEndian.PutUint32(l.envelope[0:], version)
-	binary.LittleEndian.PutUint32(l.envelope[4:], uint32(a.tag))
-	binary.LittleEndian.PutUint64(l.envelope[8:], a.channel)
-	binary.LittleEndian.PutUint64(l.envelope[16:], uint64(len(data)))
-	if inline := l.envelope[inlineOffset:]; len(data) <= len(inline) {
-		copy(inline, data)
-		data = nil
+	header := e.stage(headerSize)
+	binary.LittleEndian.PutUint32(header[0:], version)
+	binary.LittleEndian.PutUint32(header[4:], uint32(envelope.Tag))
+	binary.LittleEndian.PutUint64(header[8:], envelope.Channel)
+	binary.LittleEndian.PutUint64(header[16:], uint64(len(data)))
+	if len(data) <= headerSize-inlineOffset {
+		data = data[copy(header[inlineOffset:], data):]
 	}
-	err := l.transport.Send(to, Tag, l.envelope[:])
-	for part := range slices.Chunk(data, l.partSize) {
-		if err == nil {
-			err = l.transport.Send(to, Tag, part)
-		}
+	err := e.transport.Send(to, Tag, header)
+	for err == nil && len(data) > 0 {
+		part := e.stage(min(len(data), partSize))
+		data = data[copy(part, data):]
+		err = e.transport.Send(to, Tag, part)
 	}
 	if err != nil {
 		return fmt.Errorf("send to rank %d: %w", to, err)
@@ -101,107 +98,105 @@ func (l *line) send(to int, a address, data []byte) error {
 	return nil
 }
 
-// receive returns the length of the next message to the address, which may be more than buf took.
-func (l *line) receive(from int, want address, buf []byte) (int, error) {
-	for {
-		if data, found := l.takeSetAside(from, want); found {
+// receive returns the length of the next message with the envelope, which may be more than buf took.
+func (e *endpoint) receive(from int, want match.Envelope, buf []byte) (int, error) {
+	if p := e.peers[from]; p != nil {
+		if data, found := p.unexpected.Take(want); found {
+			p.held -= len(data) + headerSize
 			copy(buf, data)
 			return len(data), nil
 		}
-		if from == l.rank {
-			return 0, fmt.Errorf("rank %d waits for a message from itself that it has not sent", from)
+	}
+	if from == e.rank {
+		return 0, fmt.Errorf("rank %d waits for a message from itself that it has not sent", from)
+	}
+	for {
+		got, size, err := e.receiveHeader(from)
+		room := buf
+		if err == nil && got != want {
+			room, err = e.hold(from, got, size)
 		}
-		got, size, err := l.receiveEnvelope(from)
-		switch {
-		case err != nil:
-			return 0, err
-		case got == want && size <= len(buf):
-			return size, l.receiveBody(from, buf[:size])
-		case got == want:
-			whole := make([]byte, size) // The transport cannot drop the end of a message.
-			err := l.receiveBody(from, whole)
-			copy(buf, whole)
-			return size, err
-		}
-		room, err := l.reserve(from, got, size)
 		if err == nil {
-			err = l.receiveBody(from, room)
+			err = e.receiveBody(from, size, room)
 		}
 		if err != nil {
-			return 0, err
+			return 0, fmt.Errorf("receive from rank %d: %w", from, err)
+		}
+		if got == want {
+			return size, nil
 		}
 	}
 }
 
-func (l *line) receiveEnvelope(from int) (a address, size int, err error) {
-	if err := l.transport.Recv(from, Tag, l.envelope[:]); err != nil {
-		return a, 0, fmt.Errorf("receive from rank %d: %w", from, err)
+func (e *endpoint) receiveHeader(from int) (envelope match.Envelope, size int, err error) {
+	header := e.stage(headerSize)
+	if err := e.transport.Recv(from, Tag, header); err != nil {
+		return envelope, 0, err
 	}
-	a.tag = int32(binary.LittleEndian.Uint32(l.envelope[4:]))
-	a.channel = binary.LittleEndian.Uint64(l.envelope[8:])
-	size = int(binary.LittleEndian.Uint64(l.envelope[16:]))
-	if binary.LittleEndian.Uint32(l.envelope[0:]) != version || size < 0 {
-		return a, 0, fmt.Errorf("rank %d sent a message with tag %d that is not from this version of gompio", from, Tag)
+	envelope.Tag = int32(binary.LittleEndian.Uint32(header[4:]))
+	envelope.Channel = binary.LittleEndian.Uint64(header[8:])
+	size = int(binary.LittleEndian.Uint64(header[16:]))
+	if binary.LittleEndian.Uint32(header[0:]) != version || size < 0 {
+		return envelope, 0, fmt.Errorf("a message with tag %d is not from this version of gompio", Tag)
 	}
-	return a, size, nil
+	return envelope, size, nil
 }
 
-func (l *line) receiveBody(from int, body []byte) error {
-	if inline := l.envelope[inlineOffset:]; len(body) <= len(inline) {
-		copy(body, inline)
+// receiveBody follows receiveHeader. It drops what does not fit in buf.
+func (e *endpoint) receiveBody(from, size int, buf []byte) error {
+	if size <= headerSize-inlineOffset {
+		copy(buf, e.staging[inlineOffset:][:size])
 		return nil
 	}
-	for part := range slices.Chunk(body, l.partSize) {
-		if err := l.transport.Recv(from, Tag, part); err != nil {
-			return fmt.Errorf("receive from rank %d: %w", from, err)
+	for ; size > 0; size -= partSize {
+		part := e.stage(min(size, partSize))
+		if err := e.transport.Recv(from, Tag, part); err != nil {
+			return err
 		}
+		buf = buf[copy(buf, part):]
 	}
 	return nil
 }
 
-// reserve sets room aside for a message that nobody has asked for yet.
-func (l *line) reserve(from int, a address, size int) ([]byte, error) {
-	b := l.setAside[from]
-	if b == nil {
-		b = &backlog{}
-		l.setAside[from] = b
+// hold makes room for a message that nobody has asked for yet.
+func (e *endpoint) hold(from int, envelope match.Envelope, size int) ([]byte, error) {
+	p := e.peers[from]
+	if p == nil {
+		p = &peer{}
+		e.peers[from] = p
 	}
-	if size > maxSetAside-envelopeSize-b.bytes {
-		return nil, fmt.Errorf("rank %d sent more than %d MiB that no receive was ready for", from, maxSetAside>>20)
+	if size > maxUnexpected-headerSize-p.held {
+		return nil, fmt.Errorf("rank %d sent more than %d MiB that no receive was ready for", from, maxUnexpected>>20)
 	}
 	room := make([]byte, size)
-	b.letters, b.bytes = append(b.letters, letter{a, room}), b.bytes+size+envelopeSize
+	p.unexpected.Push(envelope, room)
+	p.held += size + headerSize
 	return room, nil
 }
 
-func (l *line) takeSetAside(from int, want address) ([]byte, bool) {
-	b := l.setAside[from]
-	if b == nil {
-		return nil, false
+func (e *endpoint) holdsNone(from int, envelope match.Envelope) bool {
+	p := e.peers[from]
+	if p == nil {
+		return true
 	}
-	i := slices.IndexFunc(b.letters, func(m letter) bool { return m.address == want })
-	if i < 0 {
-		return nil, false
-	}
-	data := b.letters[i].data
-	b.letters, b.bytes = slices.Delete(b.letters, i, i+1), b.bytes-len(data)-envelopeSize
-	return data, true
+	_, found := p.unexpected.Peek(envelope)
+	return !found
 }
 
-// channel is one communicator on a line. It ignores contexts: a blocking call cannot be cancelled,
+// channel is one communicator on an endpoint. It ignores contexts: a blocking call cannot be cancelled,
 // and a rank that left a collective alone would hang the others.
 type channel struct {
-	line    *line
-	id      uint64
-	rank    int
-	members []int // their ranks in the world; nil if those are the same
+	endpoint *endpoint
+	id       uint64
+	rank     int
+	members  []int // their ranks in the world; nil if those are the same
 }
 
-func (ch *channel) route(rank, tag int) (int, address) {
+func (ch *channel) route(rank, tag int) (int, match.Envelope) {
 	if ch.members != nil {
 		rank = ch.members[rank]
 	}
-	return rank, address{ch.id, int32(tag)}
+	return rank, match.Envelope{Channel: ch.id, Tag: int32(tag)}
 }
 
 func (ch *channel) send(tag int, m backend.Message) error {
@@ -209,7 +204,7 @@ func (ch *channel) send(tag int, m backend.Message) error {
 		return nil
 	}
 	to, a := ch.route(m.Peer, tag)
-	return ch.line.send(to, a, m.Data)
+	return ch.endpoint.send(to, a, m.Data)
 }
 
 func (ch *channel) receive(tag int, m backend.Message) (size int, err error) {
@@ -217,11 +212,15 @@ func (ch *channel) receive(tag int, m backend.Message) (size int, err error) {
 		return 0, nil
 	}
 	from, a := ch.route(m.Peer, tag)
-	return ch.line.receive(from, a, m.Data)
+	return ch.endpoint.receive(from, a, m.Data)
 }
 
 // Sendrecv follows Exchange's order.
 func (ch *channel) Sendrecv(_ context.Context, _ backend.Mode, tag int, send, receive backend.Message) (size int, err error) {
+	if send.Peer == ch.rank && receive.Peer == ch.rank && ch.endpoint.holdsNone(ch.route(ch.rank, tag)) {
+		copy(receive.Data, send.Data) // There is no bound on what need not be held.
+		return backend.Received(receive, len(send.Data))
+	}
 	if ch.sendsFirst(send.Peer, receive.Peer) {
 		if err = ch.send(tag, send); err == nil {
 			size, err = ch.receive(tag, receive)
@@ -265,7 +264,7 @@ func (ch *channel) Derive(_ context.Context, _ backend.Mode, child backend.Child
 	if child.Rank < 0 {
 		return nil, nil
 	}
-	return &channel{line: ch.line, id: child.ID, rank: child.Rank, members: child.WorldRanks(ch.members)}, nil
+	return &channel{endpoint: ch.endpoint, id: child.ID, rank: child.Rank, members: child.WorldRanks(ch.members)}, nil
 }
 
 func (ch *channel) Free() error { return nil }

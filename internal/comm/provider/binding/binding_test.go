@@ -38,10 +38,9 @@ func overTape(t *testing.T) (*channel, *tape) {
 
 func TestALongMessageGoesInParts(t *testing.T) {
 	ch, recorded := overTape(t)
-	ch.line.partSize = 400
-	data, buf := bytes.Repeat([]byte("seven b"), 143), make([]byte, 2000)
+	data, buf := bytes.Repeat([]byte("seven b"), partSize/3), make([]byte, 3*partSize)
 	require.NoError(t, send(t.Context(), ch, 1, 0, data))
-	assert.Equal(t, [][]byte{data[:400], data[400:800], data[800:]}, recorded.messages[1:])
+	assert.Equal(t, slices.Collect(slices.Chunk(data, partSize)), recorded.messages[1:])
 	n, err := receive(t.Context(), ch, 1, 0, buf)
 	require.NoError(t, err)
 	assert.Equal(t, data, buf[:n])
@@ -54,16 +53,16 @@ func TestAMessageOfTheApplicationsOnOurTagIsRefused(t *testing.T) {
 	assert.ErrorContains(t, err, "tag 32001")
 }
 
-func TestWhatIsSetAsideIsBounded(t *testing.T) {
+func TestUnexpectedMessagesAreBounded(t *testing.T) {
 	ch, _ := overTape(t)
-	assert.ErrorContains(t, send(t.Context(), ch, 0, 0, make([]byte, maxSetAside)), "more than 64 MiB")
+	assert.ErrorContains(t, send(t.Context(), ch, 0, 0, make([]byte, maxUnexpected)), "more than 64 MiB")
 	_, err := receive(t.Context(), ch, 0, 1, nil)
 	assert.ErrorContains(t, err, "from itself")
 }
 
 func TestAMessageOfAnyLengthCanBeTruncated(t *testing.T) {
 	ch, _ := overTape(t)
-	require.NoError(t, send(t.Context(), ch, 1, 0, make([]byte, maxSetAside)))
+	require.NoError(t, send(t.Context(), ch, 1, 0, make([]byte, maxUnexpected)))
 	require.NoError(t, send(t.Context(), ch, 1, 0, []byte("next")))
 	buf := make([]byte, 4)
 	_, err := receive(t.Context(), ch, 1, 0, buf)

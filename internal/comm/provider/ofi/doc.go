@@ -2,5 +2,5 @@
 // messages. It needs the build tag ofi.
 //
 // A reliable-datagram endpoint does not say when a peer dies, so each pair of ranks that talk
-// also holds an idle TCP connection, their lifeline, whose end does.
+// also holds an idle TCP connection, whose end does.
 package ofi

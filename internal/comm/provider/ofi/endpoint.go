@@ -6,7 +6,6 @@ package ofi
 #cgo LDFLAGS: -lfabric
 #include <rdma/fi_errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include "fabric.h"
 */
 import "C"
@@ -19,7 +18,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 	"unsafe"
 )
 
@@ -139,6 +137,3 @@ func (e *endpoint) close() {
 	C.fabric_close(e.c)
 	C.free(unsafe.Pointer(e.c))
 }
-
-// nap sleeps for less than the millisecond that an idle Go runtime rounds up to.
-func nap(d time.Duration) { C.usleep(C.useconds_t(d.Microseconds())) }

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -36,9 +35,9 @@ const (
 
 // link is a wire.Link and a wire.Poller.
 type link struct {
-	job       *backend.Job
-	receiver  tcp.Receiver
-	lifelines *tcp.Link
+	job      *backend.Job
+	receiver tcp.Receiver
+	monitors *tcp.Link
 
 	sleepers atomic.Int32
 	alarm    chan struct{} // wakes the poller
@@ -66,31 +65,31 @@ type peer struct {
 	gone           bool
 }
 
-func cardKey(rank int) string { return "ofi-card-" + strconv.Itoa(rank) }
+func addressKey(rank int) string { return "ofi-address-" + strconv.Itoa(rank) }
 
 // open is collective on the job.
 func open(ctx context.Context, job *backend.Job, receiver tcp.Receiver) (wire.Link, error) {
 	l := &link{job: job, receiver: receiver, peers: map[int]*peer{}, alarm: make(chan struct{}, 1), stop: make(chan struct{})}
 	var err error
-	if l.lifelines, err = tcp.Listen(ctx, job, lifelineEnds{l}); err != nil {
+	if l.monitors, err = tcp.Listen(ctx, job, monitorEnds{l}); err != nil {
 		return nil, err
 	}
 	// Only the job's ranks know the tag, so a stranger's message matches no receive.
-	tag := sha256.Sum256(l.lifelines.Secret())
-	e, err := openEndpoint(l.lifelines.Address().Addr(), receiveSlots+sendSlots, slotBytes, binary.LittleEndian.Uint64(tag[:]))
-	var card []byte
+	tag := sha256.Sum256(l.monitors.Secret())
+	e, err := openEndpoint(l.monitors.Address().Addr(), receiveSlots+sendSlots, slotBytes, binary.LittleEndian.Uint64(tag[:]))
+	var record []byte
 	if err == nil {
-		card = slices.Concat([]byte(e.provider()), []byte{0}, e.name())
+		record = slices.Concat([]byte(e.provider()), []byte{0}, e.name())
 		l.start(e)
 	}
-	if err = errors.Join(err, job.Store.Put(ctx, cardKey(job.Rank), append([]byte{version}, card...)), job.Store.Barrier(ctx)); err != nil {
+	if err = errors.Join(err, job.Store.Put(ctx, addressKey(job.Rank), append([]byte{version}, record...)), job.Store.Barrier(ctx)); err != nil {
 		return nil, fmt.Errorf("ofi: %w", errors.Join(err, l.Close()))
 	}
 	diag.Explain("opened libfabric", slog.Int("rank", job.Rank), slog.String("provider", e.provider()), slog.String("domain", e.domain()))
 	return l, nil
 }
 
-// version changes whenever the card or the envelope does.
+// version changes whenever the record or the envelope does.
 const version = 1
 
 func (l *link) start(e *endpoint) {
@@ -128,7 +127,7 @@ func (l *link) send(ctx context.Context, rank int, header, payload []byte) error
 	if err != nil {
 		return err
 	}
-	for tries := 0; ; tries++ {
+	for backoff := newBackoff(eagerPolls); ; backoff.Pause() {
 		l.mutex.Lock()
 		err := l.trySend(p, header, payload)
 		l.mutex.Unlock()
@@ -137,15 +136,11 @@ func (l *link) send(ctx context.Context, rank int, header, payload []byte) error
 			return err
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case tries < eagerPolls:
-			runtime.Gosched()
-		default:
-			nap(shortestNap)
 		}
 	}
 }
 
-// reach opens the lifeline to a rank and resolves its address, the first time.
+// reach opens the TCP connection to a rank and resolves its address, the first time.
 func (l *link) reach(ctx context.Context, rank int) (*peer, error) {
 	l.mutex.Lock()
 	p := l.peer(rank)
@@ -154,9 +149,9 @@ func (l *link) reach(ctx context.Context, rank int) (*peer, error) {
 	if resolved {
 		return p, nil
 	}
-	card, err := l.job.Store.Get(context.WithoutCancel(ctx), cardKey(rank))
+	record, err := l.job.Store.Get(context.WithoutCancel(ctx), addressKey(rank))
 	if err == nil {
-		err = l.lifelines.Connect(ctx, rank)
+		err = l.monitors.Connect(ctx, rank)
 	}
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -164,7 +159,7 @@ func (l *link) reach(ctx context.Context, rank int) (*peer, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if err == nil && !p.resolved && l.endpoint != nil {
-		err = l.resolve(p, card)
+		err = l.resolve(p, record)
 	}
 	if err != nil {
 		l.fail(p, err)
@@ -172,8 +167,8 @@ func (l *link) reach(ctx context.Context, rank int) (*peer, error) {
 	return p, nil
 }
 
-func (l *link) resolve(p *peer, card []byte) (err error) {
-	name, same := bytes.CutPrefix(card, slices.Concat([]byte{version}, []byte(l.endpoint.provider()), []byte{0}))
+func (l *link) resolve(p *peer, record []byte) (err error) {
+	name, same := bytes.CutPrefix(record, slices.Concat([]byte{version}, []byte(l.endpoint.provider()), []byte{0}))
 	if !same {
 		return fmt.Errorf("it did not open libfabric's provider %s, as rank %d did; set FI_PROVIDER", l.endpoint.provider(), l.job.Rank)
 	}
@@ -214,20 +209,20 @@ func (l *link) trySend(p *peer, header, payload []byte) error {
 
 var errClosed = errors.New("the libfabric endpoint is closed")
 
-// Close implements wire.Link. A peer cuts the lifeline when it has had our last message.
+// Close implements wire.Link. A peer cuts the TCP connection when it has had our last message.
 func (l *link) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), l.lifelines.Timeout())
+	ctx, cancel := context.WithTimeout(context.Background(), l.monitors.Timeout())
 	defer cancel()
 	l.Sleepers(+1)
 	for _, rank := range l.awaitingDelivery() {
 		_ = l.send(ctx, rank, nil, nil) // a peer that is gone needs no last message
 	}
-	for ctx.Err() == nil && len(l.awaitingDelivery()) > 0 {
-		nap(shortestNap)
+	for backoff := newBackoff(0); ctx.Err() == nil && len(l.awaitingDelivery()) > 0; {
+		backoff.Pause()
 	}
 	close(l.stop)
 	l.poller.Wait()
-	err := l.lifelines.Close()
+	err := l.monitors.Close()
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if l.endpoint != nil {

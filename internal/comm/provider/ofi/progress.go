@@ -9,51 +9,50 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gompio/gompio/internal/comm/await"
 	"github.com/gompio/gompio/internal/comm/backend"
 	"github.com/gompio/gompio/internal/comm/provider/wire"
 )
 
 // Most providers move only while they are polled, and not all have a way to sleep until a
-// message comes. So the poller naps, for longer the less there is to do.
+// message comes. So the poller sleeps, for longer the less there is to do.
 const (
-	eagerPolls  = 100
-	shortestNap = 20 * time.Microsecond
-	longestNap  = time.Millisecond
-	idleNap     = 5 * time.Millisecond // when this rank waits for nothing
+	eagerPolls = 100
+	idleSleep  = 5 * time.Millisecond // when this rank waits for nothing
 
 	largestUnattended = 1 << 10                // a larger message may need polling to leave
 	lastFramesTime    = 200 * time.Millisecond // between a peer's failure and its report
 )
 
 func (l *link) pollUntilStopped() {
-	idle := time.NewTimer(idleNap)
+	idle := time.NewTimer(idleSleep)
 	defer idle.Stop()
-	pause := shortestNap
-	for {
+	for backoff := newBackoff(0); ; {
 		l.mutex.Lock()
-		moved, sending := l.progress(), len(l.free) < sendSlots
+		moved, waited := l.progress(), len(l.free) < sendSlots || l.sleepers.Load() > 0
 		l.mutex.Unlock()
 		switch {
 		case moved:
-			pause = shortestNap
+			backoff = newBackoff(0)
 			continue
-		case pause < longestNap && (sending || l.sleepers.Load() > 0):
-			nap(pause)
-			pause += pause / 8
+		case waited:
+			backoff.Pause()
 			idle.Reset(0)
-		case l.sleepers.Load() > 0:
-			idle.Reset(longestNap)
 		default:
-			idle.Reset(idleNap)
+			idle.Reset(idleSleep)
 		}
 		select {
 		case <-l.stop:
 			return
 		case <-l.alarm:
-			pause = shortestNap
+			backoff = newBackoff(0)
 		case <-idle.C:
 		}
 	}
+}
+
+func newBackoff(yields int) await.Backoff {
+	return await.Backoff{Yields: yields, Longest: time.Millisecond}
 }
 
 func (l *link) wakePoller() {
@@ -113,7 +112,7 @@ func (l *link) postReceives() error {
 
 func (l *link) ended(slot, bytes int, err error) {
 	if slot < receiveSlots {
-		// A failed receive names no sender. That sender's own completion or lifeline tells.
+		// A failed receive names no sender. That sender's own completion or TCP connection tells.
 		if err == nil {
 			l.arrived(l.endpoint.slots[slot][:bytes])
 		}
@@ -173,18 +172,18 @@ func (l *link) lose(p *peer) {
 	if !p.gone {
 		p.gone, p.early = true, nil
 		l.receiver.Lost(p.rank, p.failure)
-		l.lifelines.HangUp(p.rank)
+		l.monitors.HangUp(p.rank)
 	}
 }
 
-// lifelineEnds is the tcp.Receiver of the lifelines.
-type lifelineEnds struct{ *link }
+// monitorEnds is the tcp.Receiver of the connections that monitor the peers.
+type monitorEnds struct{ *link }
 
-func (lifelineEnds) Deliver(int, wire.Header, []byte) error {
+func (monitorEnds) Deliver(int, wire.Header, []byte) error {
 	return errors.New("it sends frames over TCP, and this rank over libfabric; set one GOMPIO_PROVIDER")
 }
 
-func (l lifelineEnds) Lost(rank int, cause error) {
+func (l monitorEnds) Lost(rank int, cause error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.fail(l.peer(rank), cause)

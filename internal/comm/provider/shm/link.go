@@ -16,8 +16,8 @@ import (
 	"github.com/gompio/gompio/internal/diag"
 )
 
-// fullRingNap is how often a sender that waits for room looks whether it should give up.
-const fullRingNap = 50 * time.Millisecond
+// fullRingSleep is how often a sender that waits for room looks whether it should give up.
+const fullRingSleep = 50 * time.Millisecond
 
 // link is one process's end of its node's rings. Processes are known by their place on the node.
 type link struct {
@@ -26,10 +26,10 @@ type link struct {
 	topology *backend.Topology
 	policy   await.Policy
 	place    int
-	mates    []mate
+	peers    []peer
 	node     node
 
-	lifeline    *os.File // the write end of a pipe, whose closing tells the others that this process is gone
+	exitPipe    *os.File // the write end of a pipe, whose closing tells the others that this process is gone
 	closed      atomic.Bool
 	mayNotFetch atomic.Bool
 	helpers     sync.WaitGroup
@@ -38,12 +38,12 @@ type link struct {
 	departed []backend.RankError
 }
 
-// mate is another process of the node.
-type mate struct {
+// peer is another process of the node.
+type peer struct {
 	rank     int
 	in       consumer
 	out      atomic.Pointer[producer] // made on first use
-	lifeline *os.File                 // the read end of its pipe
+	exitPipe *os.File                 // the read end of its pipe
 	gone     atomic.Pointer[backend.RankError]
 }
 
@@ -51,7 +51,7 @@ func (l *link) FrameSize() int { return frameSize }
 
 func (l *link) Send(ctx context.Context, peer int, header wire.Header, payload []byte) error {
 	place := l.topology.Place(peer)
-	out, desk := l.producer(place), &l.node.desks[place]
+	out, state := l.producer(place), &l.node.states[place]
 	out.Lock()
 	defer out.Unlock()
 	if !out.tryPut(&header, payload) {
@@ -59,14 +59,14 @@ func (l *link) Send(ctx context.Context, peer int, header wire.Header, payload [
 			return err
 		}
 	}
-	if header.Urgent() || desk.sleepers.Load() > 0 {
-		l.policy.Advance(&desk.bell, 1)
+	if header.Urgent() || state.sleepers.Load() > 0 {
+		l.policy.Advance(&state.doorbell, 1)
 	}
 	return nil
 }
 
 func (l *link) producer(place int) *producer {
-	out := &l.mates[place].out
+	out := &l.peers[place].out
 	if out.Load() == nil {
 		l.node.senders(place)[l.place/64].Or(1 << (l.place % 64))
 		out.CompareAndSwap(nil, &producer{ring: l.node.ring(l.place, place)})
@@ -75,13 +75,13 @@ func (l *link) producer(place int) *producer {
 }
 
 func (l *link) putWhenThereIsRoom(ctx context.Context, place int, header *wire.Header, payload []byte) error {
-	out, pacer := l.mates[place].out.Load(), l.policy.Start(backend.Foreground)
+	out, pacer := l.peers[place].out.Load(), l.policy.Start(backend.Foreground)
 	for !out.tryPut(header, payload) {
 		l.Poll() // The other process may be waiting for room too.
 		if pacer.Pause() {
 			continue
 		}
-		if gone := l.mates[place].gone.Load(); gone != nil {
+		if gone := l.peers[place].gone.Load(); gone != nil {
 			return gone.Err
 		}
 		if l.closed.Load() {
@@ -90,8 +90,8 @@ func (l *link) putWhenThereIsRoom(ctx context.Context, place int, header *wire.H
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		l.policy.Advance(&l.node.desks[place].bell, 1)
-		l.policy.Sleep(&out.ring.consumed, out.consumed+1, fullRingNap, nil, nil)
+		l.policy.Advance(&l.node.states[place].doorbell, 1)
+		l.policy.Sleep(&out.ring.consumed, out.consumed+1, fullRingSleep, nil, nil)
 	}
 	return nil
 }
@@ -102,7 +102,7 @@ func (l *link) Fetch(peer int, address uintptr, buf []byte) bool {
 	if l.mayNotFetch.Load() {
 		return false
 	}
-	err := readProcess(int(l.node.desks[l.topology.Place(peer)].process.Load()), address, buf)
+	err := readProcess(int(l.node.states[l.topology.Place(peer)].process.Load()), address, buf)
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
 		l.mayNotFetch.Store(true)
 		diag.Explain("long messages on this node are copied twice", slog.String("why", err.Error()))
@@ -115,34 +115,34 @@ func (l *link) Poll() {
 	senders := l.node.senders(l.place)
 	for i := range senders {
 		for set := senders[i].Load(); set != 0; set &= set - 1 {
-			if m := &l.mates[i*64+bits.TrailingZeros64(set)]; m.in.next() != nil {
+			if m := &l.peers[i*64+bits.TrailingZeros64(set)]; m.in.next() != nil {
 				m.in.drain(l.endpoint, m.rank, l.policy)
 			}
 		}
 	}
 }
 
-func (l *link) Sleepers(delta int) { l.node.desks[l.place].sleepers.Add(int32(delta)) }
+func (l *link) Sleepers(delta int) { l.node.states[l.place].sleepers.Add(int32(delta)) }
 
-// answerBell polls for a rank that is asleep or busy with other things.
-func (l *link) answerBell() {
-	bell := &l.node.desks[l.place].bell
-	for rung := bell.Value(); !l.closed.Load(); rung = bell.Value() {
+// serveDoorbell polls for a rank that is asleep or busy with other things.
+func (l *link) serveDoorbell() {
+	doorbell := &l.node.states[l.place].doorbell
+	for rung := doorbell.Value(); !l.closed.Load(); rung = doorbell.Value() {
 		l.Poll()
-		l.policy.Sleep(bell, rung+1, time.Hour, nil, nil)
+		l.policy.Sleep(doorbell, rung+1, time.Hour, nil, nil)
 	}
 }
 
-// watch waits for a mate's end. Nothing is ever written to a lifeline, so the read returns only then.
+// watch waits for a peer's end. Nothing is ever written to an exit pipe, so the read returns only then.
 func (l *link) watch(place int) {
-	m := &l.mates[place]
-	_, _ = m.lifeline.Read(make([]byte, 1))
+	m := &l.peers[place]
+	_, _ = m.exitPipe.Read(make([]byte, 1))
 	if l.closed.Load() {
 		return
 	}
 	gone := backend.RankError{Rank: m.rank, Err: backend.ErrDied}
-	if desk := &l.node.desks[place]; desk.left.Load() {
-		gone.Err = wire.Departure(desk.reason[:min(desk.reasonLength.Load(), wire.MaxReason)])
+	if state := &l.node.states[place]; state.left.Load() {
+		gone.Err = wire.Departure(state.reason[:min(state.reasonLength.Load(), wire.MaxReason)])
 	}
 	l.Poll()
 	m.gone.Store(&gone)
@@ -159,21 +159,21 @@ func (l *link) Departed() []backend.RankError {
 }
 
 func (l *link) Announce(reason []byte) {
-	desk := &l.node.desks[l.place]
-	desk.reasonLength.Store(uint32(copy(desk.reason[:], reason)))
+	state := &l.node.states[l.place]
+	state.reasonLength.Store(uint32(copy(state.reason[:], reason)))
 }
 
 func (l *link) Close() error {
-	desk := &l.node.desks[l.place]
+	state := &l.node.states[l.place]
 	l.closed.Store(true)
-	desk.left.Store(true)
-	l.policy.Advance(&desk.bell, 1)
-	for i := range l.mates {
-		l.mates[i].lifeline.Close() // Some are nil, which a File allows.
+	state.left.Store(true)
+	l.policy.Advance(&state.doorbell, 1)
+	for i := range l.peers {
+		l.peers[i].exitPipe.Close() // Some are nil, which a File allows.
 	}
 	l.helpers.Wait()
-	if l.lifeline == nil {
+	if l.exitPipe == nil {
 		return nil
 	}
-	return l.lifeline.Close()
+	return l.exitPipe.Close()
 }

@@ -19,13 +19,13 @@ import (
 // layoutVersion changes whenever the layout of a node's memory does.
 const layoutVersion = 1
 
-// desk is where the others reach one process.
-type desk struct {
+// state is where the others reach one process.
+type state struct {
 	sleepers          atomic.Int32 // its goroutines that wait for a frame without polling
 	left              atomic.Bool
-	process, lifeline atomic.Int64
+	process, exitPipe atomic.Int64
 	_                 [2*cacheLine - 24]byte
-	bell              await.Gate
+	doorbell          await.Gate
 	_                 [2*cacheLine - 8]byte
 	// reason says why the process left. It is read once the process is gone.
 	reasonLength atomic.Uint32
@@ -33,18 +33,18 @@ type desk struct {
 	_            [16*cacheLine - 4 - wire.MaxReason]byte
 }
 
-// node is the layout of a node's memory: a desk for each process, for each a set of those that have
+// node is the layout of a node's memory: a state for each process, for each a set of those that have
 // sent to it, and a ring for each ordered pair. Pages that are never touched cost nothing.
 type node struct {
-	desks []desk
-	sets  []atomic.Uint64
-	rings []ring
+	states []state
+	sets   []atomic.Uint64
+	rings  []ring
 }
 
 func setWords(processes int) int { return (processes + 63) / 64 }
 
 func nodeOffsets(processes int) (sets, rings, end int) {
-	sets = processes * int(unsafe.Sizeof(desk{}))
+	sets = processes * int(unsafe.Sizeof(state{}))
 	rings = (sets + 8*processes*setWords(processes) + pageSize - 1) &^ (pageSize - 1)
 	return sets, rings, rings + processes*processes*int(unsafe.Sizeof(ring{}))
 }
@@ -52,21 +52,21 @@ func nodeOffsets(processes int) (sets, rings, end int) {
 func nodeIn(memory []byte, processes int) node {
 	sets, rings, _ := nodeOffsets(processes)
 	return node{
-		desks: unsafe.Slice((*desk)(unsafe.Pointer(&memory[0])), processes),
-		sets:  unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(&memory[sets])), processes*setWords(processes)),
-		rings: unsafe.Slice((*ring)(unsafe.Pointer(&memory[rings])), processes*processes),
+		states: unsafe.Slice((*state)(unsafe.Pointer(&memory[0])), processes),
+		sets:   unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(&memory[sets])), processes*setWords(processes)),
+		rings:  unsafe.Slice((*ring)(unsafe.Pointer(&memory[rings])), processes*processes),
 	}
 }
 
-func (n *node) ring(from, to int) *ring { return &n.rings[to*len(n.desks)+from] }
+func (n *node) ring(from, to int) *ring { return &n.rings[to*len(n.states)+from] }
 
 func (n *node) senders(to int) []atomic.Uint64 {
-	words := setWords(len(n.desks))
+	words := setWords(len(n.states))
 	return n.sets[to*words:][:words]
 }
 
-// invitation is what a node's first process publishes for the others.
-type invitation struct {
+// published is what a node's first process publishes for the others.
+type published struct {
 	Layout, Frames int64
 	Handle         backend.Handle
 }
@@ -76,9 +76,9 @@ func NewLink(ctx context.Context, job *backend.Job, endpoint *wire.Endpoint) (wi
 	ranks := job.Topology.NodeRanks(job.Rank)
 	l := &link{
 		endpoint: endpoint, topology: job.Topology, policy: await.NewPolicy(len(ranks), false),
-		place: job.Topology.Place(job.Rank), mates: make([]mate, len(ranks)),
+		place: job.Topology.Place(job.Rank), peers: make([]peer, len(ranks)),
 	}
-	memory, withdraw, err := l.meet(ctx, job.Store, ranks[0])
+	memory, withdraw, err := l.mapMemory(ctx, job.Store, ranks[0])
 	if err != nil {
 		return nil, fmt.Errorf("share memory on the node: %w", err)
 	}
@@ -87,38 +87,38 @@ func NewLink(ctx context.Context, job *backend.Job, endpoint *wire.Endpoint) (wi
 	runtime.AddCleanup(l, func(memory backend.Memory) { memory.Close() }, memory)
 	l.node = nodeIn(memory.Bytes(), len(ranks))
 	for place, rank := range ranks {
-		l.mates[place].rank, l.mates[place].in.ring = rank, l.node.ring(place, l.place)
+		l.peers[place].rank, l.peers[place].in.ring = rank, l.node.ring(place, l.place)
 	}
-	if err := l.tieLifelines(ctx, job.Store); err != nil {
+	if err := l.openExitPipes(ctx, job.Store); err != nil {
 		return nil, errors.Join(fmt.Errorf("watch the node's other ranks: %w", err), l.Close())
 	}
-	for place := range l.mates {
+	for place := range l.peers {
 		if place != l.place {
 			l.helpers.Go(func() { l.watch(place) })
 		}
 	}
 	if len(ranks) > 1 {
-		l.helpers.Go(l.answerBell)
+		l.helpers.Go(l.serveDoorbell)
 	}
 	return l, nil
 }
 
-// meet maps the node's memory. The others can do so until withdraw is called.
-func (l *link) meet(ctx context.Context, store backend.Store, first int) (memory backend.Memory, withdraw func(), err error) {
-	_, _, size := nodeOffsets(len(l.mates))
+// mapMemory maps the node's memory. The others can do so until withdraw is called.
+func (l *link) mapMemory(ctx context.Context, store backend.Store, first int) (memory backend.Memory, withdraw func(), err error) {
+	_, _, size := nodeOffsets(len(l.peers))
 	key := fmt.Sprint("gompio-shm-", first)
 	switch {
-	case len(l.mates) == 1:
+	case len(l.peers) == 1:
 		return backend.HeapMemory(size), func() {}, store.Barrier(ctx)
 	case l.place != 0:
-		memory, err = l.acceptInvitation(ctx, store, key, size)
+		memory, err = l.openPublished(ctx, store, key, size)
 		return memory, func() {}, err
 	}
 	memory, handle, withdraw, err := l.Create(size)
 	if err != nil {
 		return nil, nil, err
 	}
-	encoded, err := binary.Append(nil, binary.LittleEndian, invitation{layoutVersion, wire.Version, handle})
+	encoded, err := binary.Append(nil, binary.LittleEndian, published{layoutVersion, wire.Version, handle})
 	if err == nil {
 		err = store.Put(ctx, key, encoded)
 	}
@@ -132,7 +132,7 @@ func (l *link) meet(ctx context.Context, store backend.Store, first int) (memory
 	return memory, withdraw, nil
 }
 
-func (l *link) acceptInvitation(ctx context.Context, store backend.Store, key string, size int) (backend.Memory, error) {
+func (l *link) openPublished(ctx context.Context, store backend.Store, key string, size int) (backend.Memory, error) {
 	if err := store.Barrier(ctx); err != nil {
 		return nil, err
 	}
@@ -140,32 +140,32 @@ func (l *link) acceptInvitation(ctx context.Context, store backend.Store, key st
 	if err != nil {
 		return nil, err
 	}
-	var i invitation
+	var i published
 	if _, err := binary.Decode(encoded, binary.LittleEndian, &i); err != nil || i.Layout != layoutVersion || i.Frames != wire.Version {
 		return nil, errors.New("the ranks run different versions of gompio")
 	}
 	return l.Open(i.Handle, size)
 }
 
-// tieLifelines gives each process the read end of a pipe whose only writer is another. The kernel
+// openExitPipes gives each process the read end of a pipe whose only writer is another. The kernel
 // closes that however the process ends.
-func (l *link) tieLifelines(ctx context.Context, store backend.Store) error {
+func (l *link) openExitPipes(ctx context.Context, store backend.Store) error {
 	readEnd, writeEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer readEnd.Close()
-	l.lifeline = writeEnd
-	l.node.desks[l.place].process.Store(int64(os.Getpid()))
-	l.node.desks[l.place].lifeline.Store(int64(writeEnd.Fd()))
+	l.exitPipe = writeEnd
+	l.node.states[l.place].process.Store(int64(os.Getpid()))
+	l.node.states[l.place].exitPipe.Store(int64(writeEnd.Fd()))
 	if err := store.Barrier(ctx); err != nil {
 		return err
 	}
-	for place := range l.mates {
-		if desk := &l.node.desks[place]; place != l.place {
-			path := descriptorPath(desk.process.Load(), desk.lifeline.Load())
-			if l.mates[place].lifeline, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0); err != nil {
-				return &backend.RankError{Rank: l.mates[place].rank, Err: err}
+	for place := range l.peers {
+		if state := &l.node.states[place]; place != l.place {
+			path := descriptorPath(state.process.Load(), state.exitPipe.Load())
+			if l.peers[place].exitPipe, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0); err != nil {
+				return &backend.RankError{Rank: l.peers[place].rank, Err: err}
 			}
 		}
 	}

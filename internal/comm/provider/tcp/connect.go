@@ -33,18 +33,18 @@ func (l *Link) admit(conn *net.TCPConn) {
 	ctx, cancel := context.WithTimeout(l.opening, l.timeout)
 	defer cancel()
 	h := handshake{secret: l.secret, listener: uint32(l.job.Rank)}
-	err := within(ctx, conn, func() error { return h.examine(conn) })
+	err := within(ctx, conn, func() error { return h.verify(conn) })
 	if err != nil || uint64(h.dialler) >= uint64(l.job.Topology.Size()) {
 		diag.Explain("dropped a stray connection", slog.Int("rank", l.job.Rank), slog.String("from", conn.RemoteAddr().String()))
 		conn.Close()
 		return
 	}
-	// A verdict that cannot be written shows as the end of the connection.
+	// A outcome that cannot be written shows as the end of the connection.
 	if p := l.peer(int(h.dialler), false); p.adopt(conn, true) {
-		_ = h.pronounce(conn, claimAccepted)
+		_ = h.reply(conn, claimAccepted)
 		p.start()
 	} else {
-		_ = h.pronounce(conn, claimCrossed)
+		_ = h.reply(conn, claimCrossed)
 		conn.Close()
 	}
 }
@@ -99,12 +99,12 @@ func (p *peer) tryDial(ctx context.Context) error {
 	}
 	conn := dialled.(*net.TCPConn)
 	h := handshake{secret: l.secret, dialler: uint32(l.job.Rank), listener: uint32(p.rank)}
-	var verdict byte
+	var outcome byte
 	err = within(ctx, conn, func() (err error) {
-		verdict, err = h.introduce(conn)
+		outcome, err = h.introduce(conn)
 		return err
 	})
-	if err == nil && verdict == claimAccepted && p.adopt(conn, false) {
+	if err == nil && outcome == claimAccepted && p.adopt(conn, false) {
 		p.start()
 	} else {
 		conn.Close()

@@ -19,10 +19,10 @@ const version = 1
 const secretKey = "tcp-secret"
 
 func machineKey(rank int) string { return "tcp-machine-" + strconv.Itoa(rank) }
-func cardKey(rank int) string    { return "tcp-card-" + strconv.Itoa(rank) }
+func addressKey(rank int) string { return "tcp-address-" + strconv.Itoa(rank) }
 
-// A card tells the other ranks where a rank listens, or why it does not.
-type card struct {
+// A record tells the other ranks where a rank listens, or why it does not.
+type record struct {
 	Versions [2]int         `json:"versions"`
 	Address  netip.AddrPort `json:"address,omitzero"`
 	Failure  string         `json:"failure,omitempty"`
@@ -30,8 +30,8 @@ type card struct {
 
 var versions = [2]int{version, wire.Version}
 
-// meet is collective. It returns the job's secret, and whether loopback reaches every rank.
-func meet(ctx context.Context, job *backend.Job) (secret []byte, oneMachine bool, err error) {
+// shareSecret is collective. It returns the job's secret, and whether loopback reaches every rank.
+func shareSecret(ctx context.Context, job *backend.Job) (secret []byte, oneMachine bool, err error) {
 	machine, err := loopbackName()
 	if err == nil && job.Topology.Place(job.Rank) == 0 {
 		err = job.Store.Put(ctx, machineKey(job.Rank), []byte(machine))
@@ -60,20 +60,20 @@ func meet(ctx context.Context, job *backend.Job) (secret []byte, oneMachine bool
 
 // publish is collective. A rank that cannot listen takes part too, so that the others hear why.
 func publish(ctx context.Context, job *backend.Job, address netip.AddrPort, failure error) error {
-	mine := card{Versions: versions, Address: address}
+	mine := record{Versions: versions, Address: address}
 	if failure != nil {
 		mine.Failure = fmt.Sprintf("%.200s", failure)
 	}
 	text, err := json.Marshal(mine)
 	if err == nil {
-		err = job.Store.Put(ctx, cardKey(job.Rank), text)
+		err = job.Store.Put(ctx, addressKey(job.Rank), text)
 	}
 	return errors.Join(failure, err, job.Store.Barrier(ctx))
 }
 
 func lookUp(ctx context.Context, store backend.Store, rank int) (netip.AddrPort, error) {
-	var theirs card
-	text, err := store.Get(ctx, cardKey(rank))
+	var theirs record
+	text, err := store.Get(ctx, addressKey(rank))
 	if err == nil {
 		err = json.Unmarshal(text, &theirs)
 	}

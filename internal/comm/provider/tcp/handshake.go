@@ -14,14 +14,14 @@ import (
 //
 //	listener: challenge
 //	dialler:  its rank, challenge, proof
-//	listener: verdict, proof
+//	listener: outcome, proof
 const (
 	secretSize    = 32
 	challengeSize = 16
 	proofSize     = sha256.Size
 )
 
-// The claims that a proof can back. The last two are verdicts.
+// The claims that a proof can back. The last two are outcomes.
 const (
 	claimRank     byte = iota + 1
 	claimAccepted      // this connection is ours
@@ -43,7 +43,7 @@ func (h *handshake) proof(claim byte) []byte {
 	return mac.Sum(nil)
 }
 
-// introduce is the dialler's side. It returns the verdict.
+// introduce is the dialler's side. It returns the outcome.
 func (h *handshake) introduce(conn io.ReadWriter) (byte, error) {
 	if _, err := io.ReadFull(conn, h.challenges[0][:]); err != nil {
 		return 0, err
@@ -63,8 +63,8 @@ func (h *handshake) introduce(conn io.ReadWriter) (byte, error) {
 	return answer[0], nil
 }
 
-// examine is the listener's side, up to its verdict. It learns the dialler's rank.
-func (h *handshake) examine(conn io.ReadWriter) error {
+// verify is the listener's side, up to its outcome. It learns the dialler's rank.
+func (h *handshake) verify(conn io.ReadWriter) error {
 	rand.Read(h.challenges[0][:])
 	if _, err := conn.Write(h.challenges[0][:]); err != nil {
 		return err
@@ -80,7 +80,7 @@ func (h *handshake) examine(conn io.ReadWriter) error {
 	return nil
 }
 
-func (h *handshake) pronounce(conn io.Writer, verdict byte) error {
-	_, err := conn.Write(append([]byte{verdict}, h.proof(verdict)...))
+func (h *handshake) reply(conn io.Writer, outcome byte) error {
+	_, err := conn.Write(append([]byte{outcome}, h.proof(outcome)...))
 	return err
 }

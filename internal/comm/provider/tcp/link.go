@@ -41,7 +41,7 @@ type Link struct {
 
 // Listen is collective on the job.
 func Listen(ctx context.Context, job *backend.Job, receiver Receiver) (*Link, error) {
-	secret, oneMachine, err := meet(ctx, job)
+	secret, oneMachine, err := shareSecret(ctx, job)
 	if err != nil {
 		return nil, fmt.Errorf("tcp: %w", err)
 	}

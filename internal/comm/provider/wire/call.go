@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/provider/match"
 )
 
 const addressSize = 8
@@ -24,8 +25,8 @@ const (
 	finished
 )
 
-// operation is one message or question of a call. Endpoint.mu guards it while it is queued.
-type operation struct {
+// request is one message or question of a call. Endpoint.mu guards it while it is queued.
+type request struct {
 	call    *call
 	rank    int // in the channel
 	peer    *peer
@@ -37,21 +38,21 @@ type operation struct {
 	owed    int     // credit to give back
 }
 
-// call is a set of operations that one goroutine waits for. That goroutine does all of their
+// call is a set of requests that one goroutine waits for. That goroutine does all of their
 // sending, so that a link's reader never has to.
 type call struct {
 	channel  *channel
 	mode     backend.Mode
 	tag      int32
-	ops      []operation
+	requests []request
 	question frame
 	answer   frame
 	address  [addressSize]byte // the payload of an offer
 
 	pending  atomic.Int64
-	hasChore atomic.Bool
-	chores   []*operation // those that have something to send now
-	doing    []*operation
+	anyReady atomic.Bool
+	ready    []*request // those that have something to send now
+	spare    []*request
 	asleep   bool
 	woken    chan struct{}
 	deadline time.Time // when a lost peer's grace ends
@@ -66,17 +67,17 @@ func newCall(ch *channel, mode backend.Mode, tag int) *call {
 }
 
 func (c *call) add(step step, rank int, data []byte) {
-	c.ops = append(c.ops, operation{call: c, step: step, rank: rank, data: data})
+	c.requests = append(c.requests, request{call: c, step: step, rank: rank, data: data})
 }
 
 func (c *call) release() {
-	clear(c.ops)
-	c.channel, c.ops, c.chores, c.deadline = nil, c.ops[:0], c.chores[:0], time.Time{}
-	c.hasChore.Store(false)
+	clear(c.requests)
+	c.channel, c.requests, c.ready, c.deadline = nil, c.requests[:0], c.ready[:0], time.Time{}
+	c.anyReady.Store(false)
 	spareCalls.Put(c)
 }
 
-// wake, hand and the three methods of operation below need Endpoint.mu.
+// wake, markReady and the three methods of request below need Endpoint.mu.
 func (c *call) wake() {
 	if c.asleep {
 		c.asleep = false
@@ -84,30 +85,30 @@ func (c *call) wake() {
 	}
 }
 
-func (c *call) hand(op *operation) {
-	c.chores = append(c.chores, op)
-	c.hasChore.Store(true)
+func (c *call) markReady(r *request) {
+	c.ready = append(c.ready, r)
+	c.anyReady.Store(true)
 	c.wake()
 }
 
-func (op *operation) finish() {
-	op.step = finished
-	if op.call.pending.Add(-1) == 0 {
-		op.call.wake()
+func (r *request) finish() {
+	r.step = finished
+	if r.call.pending.Add(-1) == 0 {
+		r.call.wake()
 	}
 }
 
-func (op *operation) consume(message []byte) {
-	op.size = len(message)
-	copy(op.data, message)
-	op.peer.owed += len(message) + messageOverhead
-	op.finish()
+func (r *request) consume(message []byte) {
+	r.size = len(message)
+	copy(r.data, message)
+	r.peer.owed += len(message) + messageOverhead
+	r.finish()
 }
 
-func (op *operation) accept(offer arrival) {
-	op.size, op.token, op.address = offer.size, offer.token, offer.address
-	op.data = op.data[:min(offer.size, len(op.data))]
-	op.call.hand(op)
+func (r *request) accept(offer arrival) {
+	r.size, r.token, r.address = offer.size, offer.token, offer.address
+	r.data = r.data[:min(offer.size, len(r.data))]
+	r.call.markReady(r)
 }
 
 // run completes the call or, on an error, withdraws it, so that nothing touches its buffers afterwards.
@@ -116,49 +117,49 @@ func (c *call) run(ctx context.Context) error {
 		return cause
 	}
 	e := c.channel.endpoint
-	c.pending.Store(int64(len(c.ops)))
-	for i := range c.ops {
-		c.begin(ctx, &c.ops[i])
+	c.pending.Store(int64(len(c.requests)))
+	for i := range c.requests {
+		c.begin(ctx, &c.requests[i])
 	}
 	err := c.wait(ctx)
 	e.mu.Lock()
-	for i := range c.ops {
-		c.ops[i].settle()
+	for i := range c.requests {
+		c.requests[i].settle()
 	}
 	e.mu.Unlock()
-	for i := range c.ops {
-		if op := &c.ops[i]; op.owed > 0 {
-			e.send(ctx, op.peer.rank, frame{kind: kindCredit, value: int64(op.owed)}, nil)
+	for i := range c.requests {
+		if r := &c.requests[i]; r.owed > 0 {
+			e.send(ctx, r.peer.rank, frame{kind: kindCredit, value: int64(r.owed)}, nil)
 		}
 	}
 	return err
 }
 
-func (op *operation) settle() {
-	p := op.peer
-	if op.step != finished {
-		ofThisCall := func(other *operation) bool { return other.call == op.call }
-		p.posted.drop(ofThisCall)
-		p.filling.drop(ofThisCall)
-		p.offered.drop(ofThisCall)
+func (r *request) settle() {
+	p := r.peer
+	if r.step != finished {
+		ofThisCall := func(_ uint64, other *request) bool { return other.call == r.call }
+		p.posted.Drop(func(_ match.Envelope, other *request) bool { return ofThisCall(0, other) })
+		p.filling.Drop(ofThisCall)
+		p.offered.Drop(ofThisCall)
 	}
 	if p.owed >= window/4 && p.gone == nil {
-		op.owed, p.held, p.owed = p.owed, p.held-p.owed, 0
+		r.owed, p.held, p.owed = p.owed, p.held-p.owed, 0
 	}
 }
 
-// begin sends an operation's first frame. One that cannot be sent stays pending, and wait finds out why.
-func (c *call) begin(ctx context.Context, op *operation) {
+// begin sends a request's first frame. One that cannot be sent stays pending, and wait finds out why.
+func (c *call) begin(ctx context.Context, r *request) {
 	e := c.channel.endpoint
 	e.mu.Lock()
-	p := e.peer(c.channel.worldRank(op.rank))
-	op.peer = p
-	first := c.enqueue(op)
+	p := e.peer(c.channel.worldRank(r.rank))
+	r.peer = p
+	first := c.enqueue(r)
 	if first.kind == 0 && !p.greeted {
 		first.kind = kindHello
 	}
 	p.greeted = true
-	reachable, data := p.gone == nil, op.data
+	reachable, data := p.gone == nil, r.data
 	e.mu.Unlock()
 	switch {
 	case !reachable || first.kind == 0:
@@ -167,7 +168,7 @@ func (c *call) begin(ctx context.Context, op *operation) {
 	case first.kind != kindEager:
 		e.send(ctx, p.rank, first, nil)
 	case e.send(ctx, p.rank, first, data):
-		c.finishOwn(op)
+		c.finishOwn(r)
 	}
 }
 
@@ -179,45 +180,45 @@ func (c *call) addressOf(peer int, data []byte) []byte {
 	return binary.LittleEndian.AppendUint64(c.address[:0], uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))))
 }
 
-// finishOwn finishes an operation that is in no queue.
-func (c *call) finishOwn(op *operation) {
-	op.step = finished
+// finishOwn finishes a request that is in no queue.
+func (c *call) finishOwn(r *request) {
+	r.step = finished
 	c.pending.Add(-1)
 }
 
-// enqueue returns the frame that starts the operation, if there is one.
-func (c *call) enqueue(op *operation) frame {
-	e, p := c.channel.endpoint, op.peer
+// enqueue returns the frame that starts the request, if there is one.
+func (c *call) enqueue(r *request) frame {
+	e, p := c.channel.endpoint, r.peer
 	f := frame{channel: c.channel.id, tag: c.tag}
-	switch op.step {
+	switch r.step {
 	case receiving:
-		c.post(op)
+		r.post(f.envelope())
 		return frame{}
 	case asking:
 		f.kind, f.value = c.question.kind, c.question.value
 	default:
-		if cost := len(op.data) + messageOverhead; cost <= p.credit && len(op.data) <= min(eagerLimit, e.frameSize(p.rank)) {
+		if cost := len(r.data) + messageOverhead; cost <= p.credit && len(r.data) <= min(eagerLimit, e.frameSize(p.rank)) {
 			p.credit -= cost
 			f.kind = kindEager
 			return f
 		}
-		op.step, f.kind, f.value = offering, kindOffer, int64(len(op.data))
+		r.step, f.kind, f.value = offering, kindOffer, int64(len(r.data))
 	}
 	e.lastToken++
-	op.token, f.token = e.lastToken, e.lastToken
-	p.offered.push(op)
+	r.token, f.token = e.lastToken, e.lastToken
+	p.offered.Push(r.token, r)
 	return f
 }
 
-func (c *call) post(op *operation) {
-	early, found := op.peer.unexpected.take(func(a arrival) bool { return a.channel == c.channel.id && a.tag == c.tag })
+func (r *request) post(envelope match.Envelope) {
+	early, found := r.peer.unexpected.Take(envelope)
 	switch {
 	case !found:
-		op.peer.posted.push(op)
+		r.peer.posted.Push(envelope, r)
 	case early.data == nil:
-		op.accept(early)
+		r.accept(early)
 	default:
-		op.consume(*early.data)
+		r.consume(*early.data)
 		recycle(early.data)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/provider/match"
 )
 
 // channel is one communicator on an endpoint.
@@ -79,7 +80,7 @@ func (ch *channel) Sendrecv(ctx context.Context, mode backend.Mode, tag int, sen
 	if err := c.run(ctx); err != nil || receive.Peer == backend.None {
 		return 0, err
 	}
-	return backend.Received(receive, c.ops[0].size)
+	return backend.Received(receive, c.requests[0].size)
 }
 
 func (ch *channel) Exchange(ctx context.Context, mode backend.Mode, tag int, sends, receives []backend.Message) error {
@@ -98,7 +99,7 @@ func (ch *channel) Exchange(ctx context.Context, mode backend.Mode, tag int, sen
 		return err
 	}
 	for i, m := range receives {
-		if size := c.ops[i].size; size != len(m.Data) {
+		if size := c.requests[i].size; size != len(m.Data) {
 			return backend.WrongSize(m.Peer, size, len(m.Data))
 		}
 	}
@@ -118,11 +119,11 @@ func (ch *channel) Free() error {
 	defer e.mu.Unlock()
 	delete(e.channels, ch.id)
 	for _, p := range e.peers {
-		p.unexpected.drop(func(a arrival) bool {
-			if a.channel == ch.id && a.data != nil {
+		p.unexpected.Drop(func(envelope match.Envelope, a arrival) bool {
+			if envelope.Channel == ch.id && a.data != nil {
 				p.owed += a.size + messageOverhead
 			}
-			return a.channel == ch.id
+			return envelope.Channel == ch.id
 		})
 	}
 	return nil
@@ -157,7 +158,7 @@ func (ch *channel) revoke(cause *backend.RankError) {
 func (ch *channel) tellRevocation(p *peer) {
 	e := ch.endpoint
 	if cause := ch.Revoked(); cause != nil && p.rank != e.rank && ch.rankOf(p.rank) >= 0 {
-		e.errand(p, frame{kind: kindRevoke, channel: ch.id, value: int64(cause.Rank)}, reason(cause.Err))
+		e.sendLater(p, frame{kind: kindRevoke, channel: ch.id, value: int64(cause.Rank)}, reason(cause.Err))
 	}
 }
 
@@ -188,7 +189,7 @@ func (ch *channel) AskPosition(ctx context.Context, rank int) (uint64, error) {
 	return uint64(position), err
 }
 
-// ask puts a question that the other rank's link answers, whatever that rank is doing.
+// ask puts a question that the other rank's link answers, whatever that rank is spare.
 func (ch *channel) ask(ctx context.Context, rank int, question frame) (int64, error) {
 	c := newCall(ch, backend.Foreground, int(question.tag))
 	defer c.release()

@@ -11,8 +11,6 @@ import (
 
 // arrival is a message, or an offer of one, that no receive has matched yet.
 type arrival struct {
-	channel uint64
-	tag     int32
 	size    int
 	token   uint64
 	address uintptr
@@ -59,15 +57,11 @@ func (e *Endpoint) handle(p *peer, f frame, payload []byte) error {
 	case kindRevoke:
 		return e.onRevoke(f, payload)
 	case kindAdd, kindPosition:
-		e.errand(p, e.answer(f), nil)
+		e.sendLater(p, e.answer(f), nil)
 	default:
 		return errors.New("no such kind")
 	}
 	return nil
-}
-
-func (p *peer) takePosted(f frame) (*operation, bool) {
-	return p.posted.take(func(op *operation) bool { return op.call.channel.id == f.channel && op.call.tag == f.tag })
 }
 
 func (p *peer) onEager(f frame, payload []byte) error {
@@ -75,10 +69,10 @@ func (p *peer) onEager(f frame, payload []byte) error {
 		return errors.New("more than the sender's credit")
 	}
 	p.held += len(payload) + messageOverhead
-	if op, ok := p.takePosted(f); ok {
-		op.consume(payload)
+	if r, ok := p.posted.Take(f.envelope()); ok {
+		r.consume(payload)
 	} else {
-		p.unexpected.push(arrival{channel: f.channel, tag: f.tag, size: len(payload), data: copyOf(payload)})
+		p.unexpected.Push(f.envelope(), arrival{size: len(payload), data: copyOf(payload)})
 	}
 	return nil
 }
@@ -87,47 +81,44 @@ func (p *peer) onOffer(f frame, payload []byte) error {
 	if f.value < 0 || f.value > math.MaxInt {
 		return errors.New("impossible length")
 	}
-	offer := arrival{channel: f.channel, tag: f.tag, size: int(f.value), token: f.token}
+	offer := arrival{size: int(f.value), token: f.token}
 	if len(payload) == addressSize {
 		offer.address = uintptr(binary.LittleEndian.Uint64(payload))
 	}
-	if op, ok := p.takePosted(f); ok {
-		op.accept(offer)
+	if r, ok := p.posted.Take(f.envelope()); ok {
+		r.accept(offer)
 	} else {
-		p.unexpected.push(offer)
+		p.unexpected.Push(f.envelope(), offer)
 	}
 	return nil
 }
 
 // onAccept, like the other replies, is ignored if the call that it answers has given up.
 func (p *peer) onAccept(f frame) error {
-	op, ok := p.offered.take(func(op *operation) bool { return op.token == f.token && op.step == offering })
-	if !ok {
+	r, ok := p.offered.Peek(f.token)
+	if !ok || r.step != offering {
 		return nil
 	}
-	if f.value < 0 || f.value > int64(len(op.data)) {
-		p.offered.push(op)
+	if f.value < 0 || f.value > int64(len(r.data)) {
 		return errors.New("accepts more than was offered")
 	}
-	op.data, op.step = op.data[:f.value], streaming
-	op.call.hand(op)
+	p.offered.Take(f.token)
+	r.data, r.step = r.data[:f.value], streaming
+	r.call.markReady(r)
 	return nil
 }
 
 func (p *peer) onData(f frame, payload []byte) error {
-	for i, op := range p.filling.all() {
-		if op.token != f.token {
-			continue
-		}
-		if len(payload) > len(op.data) {
-			return errors.New("more data than was accepted")
-		}
-		op.data = op.data[copy(op.data, payload):]
-		if len(op.data) == 0 {
-			p.filling.remove(i)
-			op.finish()
-		}
-		break
+	r, ok := p.filling.Peek(f.token)
+	if !ok {
+		return nil
+	}
+	if len(payload) > len(r.data) {
+		return errors.New("more data than was accepted")
+	}
+	if r.data = r.data[copy(r.data, payload):]; len(r.data) == 0 {
+		p.filling.Take(f.token)
+		r.finish()
 	}
 	return nil
 }
@@ -141,9 +132,10 @@ func (p *peer) onCredit(f frame) error {
 }
 
 func (p *peer) onAnswer(f frame) {
-	if op, ok := p.offered.take(func(op *operation) bool { return op.token == f.token && op.step == asking }); ok {
-		op.call.answer = f
-		op.finish()
+	if r, ok := p.offered.Peek(f.token); ok && r.step == asking {
+		p.offered.Take(f.token)
+		r.call.answer = f
+		r.finish()
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/gompio/gompio/internal/comm/await"
 	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/provider/match"
 )
 
 const (
@@ -21,8 +23,8 @@ const (
 	window = 256 << 10
 	// messageOverhead is charged for each eager message, so that empty ones are bounded too.
 	messageOverhead = 64
-	// farewellTime bounds each of the two steps of leaving, in case a peer has stopped reading.
-	farewellTime = 2 * time.Second
+	// leaveTime bounds each of the two steps of leaving, in case a peer has stopped reading.
+	leaveTime = 2 * time.Second
 )
 
 // Endpoint is one rank's end of all its links.
@@ -38,9 +40,9 @@ type Endpoint struct {
 	pollers []Poller
 	policy  await.Policy
 
-	life    context.Context // ends the errands
+	life    context.Context // ends the sends that nobody waits for
 	end     context.CancelFunc
-	errands sync.WaitGroup
+	senders sync.WaitGroup
 
 	mu        sync.Mutex
 	peers     map[int]*peer // only those that frames went to or came from
@@ -60,10 +62,11 @@ type peer struct {
 	held    int // eager bytes that it has sent and not been given back
 	owed    int // those of them that have been consumed
 
-	unexpected queue[arrival]
-	posted     queue[*operation] // receives that no message has matched
-	filling    queue[*operation] // receives that have accepted an offer
-	offered    queue[*operation] // offers and questions that await a reply
+	unexpected match.Queue[match.Envelope, arrival]
+	posted     match.Queue[match.Envelope, *request] // receives that no message has matched
+	// These two go by token.
+	filling match.Queue[uint64, *request] // receives that have accepted an offer
+	offered match.Queue[uint64, *request] // offers and questions that await a reply
 }
 
 // New returns an endpoint that can take frames at once, and can be used after Start.
@@ -92,11 +95,11 @@ func (e *Endpoint) StartInProcess(link NodeLink) *backend.World { return e.start
 
 func (e *Endpoint) start(near NodeLink, far Link, inProcess bool) *backend.World {
 	e.near, e.far = near, far
-	neighbours := len(e.topology.NodeRanks(e.rank))
+	ranks := len(e.topology.NodeRanks(e.rank))
 	if inProcess {
-		neighbours = e.topology.Size()
+		ranks = e.topology.Size()
 	}
-	e.policy = await.NewPolicy(neighbours, inProcess)
+	e.policy = await.NewPolicy(ranks, inProcess)
 	for _, link := range e.links() {
 		if poller, ok := link.(Poller); ok {
 			e.pollers = append(e.pollers, poller)
@@ -150,12 +153,12 @@ func (e *Endpoint) send(ctx context.Context, to int, f frame, payload []byte) bo
 	return err == nil
 }
 
-// errand sends a frame without waiting, which lets Deliver reply. The caller holds e.mu.
-func (e *Endpoint) errand(to *peer, f frame, payload []byte) {
+// sendLater sends a frame without waiting, which lets Deliver reply. The caller holds e.mu.
+func (e *Endpoint) sendLater(to *peer, f frame, payload []byte) {
 	if e.leaving || to.gone != nil {
 		return
 	}
-	e.errands.Go(func() {
+	e.senders.Go(func() {
 		<-e.started
 		e.send(e.life, to.rank, f, payload)
 	})
@@ -189,9 +192,9 @@ func (e *Endpoint) Lost(rank int, cause error) {
 
 func (e *Endpoint) markGone(p *peer, cause error) {
 	p.gone, e.anyGone = cause, true
-	for _, waiting := range []*queue[*operation]{&p.posted, &p.filling, &p.offered} {
-		for _, op := range waiting.all() {
-			op.call.wake()
+	for _, waiting := range []iter.Seq[*request]{p.posted.Values(), p.filling.Values(), p.offered.Values()} {
+		for r := range waiting {
+			r.call.wake()
 		}
 	}
 }
@@ -200,25 +203,25 @@ func (e *Endpoint) markGone(p *peer, cause error) {
 func (e *Endpoint) leave(cause error) error {
 	e.mu.Lock()
 	e.leaving = true
-	var audience []int
+	var living []int
 	for rank, p := range e.peers {
 		if p.gone == nil && rank != e.rank {
-			audience = append(audience, rank)
+			living = append(living, rank)
 		}
 	}
 	e.mu.Unlock()
 
-	patience := time.AfterFunc(farewellTime, e.end)
-	e.errands.Wait()
-	patience.Stop()
+	limit := time.AfterFunc(leaveTime, e.end)
+	e.senders.Wait()
+	limit.Stop()
 	e.end()
 
-	ctx, cancel := context.WithTimeout(context.Background(), farewellTime)
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTime)
 	defer cancel()
-	for _, rank := range audience {
-		e.errands.Go(func() { e.send(ctx, rank, frame{kind: kindGoodbye}, reason(cause)) })
+	for _, rank := range living {
+		e.senders.Go(func() { e.send(ctx, rank, frame{kind: kindGoodbye}, reason(cause)) })
 	}
-	e.errands.Wait()
+	e.senders.Wait()
 
 	if e.near != nil {
 		e.near.Announce(reason(cause))

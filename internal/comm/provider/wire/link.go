@@ -1,5 +1,5 @@
 // Package wire turns links that only carry frames into a complete backend: tag matching, flow
-// control, revocation, counters and roll calls.
+// control, revocation, counters and questions about a rank's position.
 package wire
 
 import (
@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 
 	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/comm/provider/match"
 )
 
 // Version changes whenever frames do. Links between machines compare it when they connect.
@@ -90,6 +91,8 @@ type frame struct {
 	value   int64
 	token   uint64
 }
+
+func (f frame) envelope() match.Envelope { return match.Envelope{Channel: f.channel, Tag: f.tag} }
 
 func (f frame) header() (h Header) {
 	binary.LittleEndian.PutUint64(h[0:], uint64(f.kind)|uint64(uint32(f.tag))<<32)

@@ -14,8 +14,8 @@ func (c *call) wait(ctx context.Context) error {
 	pacer := e.policy.Start(c.mode)
 	for c.pending.Load() > 0 {
 		switch {
-		case c.hasChore.Load():
-			if err := c.doChores(ctx); err != nil {
+		case c.anyReady.Load():
+			if err := c.sendReady(ctx); err != nil {
 				return err
 			}
 			pacer = e.policy.Start(c.mode)
@@ -38,31 +38,31 @@ func (c *call) isPolled() bool {
 	if e.far == nil && len(e.pollers) == 1 {
 		return true
 	}
-	for i := range c.ops {
-		if _, ok := e.linkTo(c.ops[i].peer.rank).(Poller); !ok {
+	for i := range c.requests {
+		if _, ok := e.linkTo(c.requests[i].peer.rank).(Poller); !ok {
 			return false
 		}
 	}
 	return true
 }
 
-// doChores sends acceptances before data, so that the two directions overlap.
-func (c *call) doChores(ctx context.Context) error {
+// sendReady sends acceptances before data, so that the two directions overlap.
+func (c *call) sendReady(ctx context.Context) error {
 	e := c.channel.endpoint
 	e.mu.Lock()
-	c.chores, c.doing = c.doing[:0], c.chores
-	c.hasChore.Store(false)
+	c.ready, c.spare = c.spare[:0], c.ready
+	c.anyReady.Store(false)
 	e.mu.Unlock()
-	streams := c.doing[:0]
-	for _, op := range c.doing {
-		if op.step == streaming {
-			streams = append(streams, op)
+	streams := c.spare[:0]
+	for _, r := range c.spare {
+		if r.step == streaming {
+			streams = append(streams, r)
 		} else {
-			c.sendAcceptance(ctx, op)
+			c.sendAcceptance(ctx, r)
 		}
 	}
-	for _, op := range streams {
-		if err := c.stream(ctx, op); err != nil {
+	for _, r := range streams {
+		if err := c.stream(ctx, r); err != nil {
 			return err
 		}
 	}
@@ -71,31 +71,31 @@ func (c *call) doChores(ctx context.Context) error {
 
 // sendAcceptance asks for the bytes that it cannot fetch. Even after a fetch the receive waits for a
 // frame, which proves that the sender had not given up and reused its buffer.
-func (c *call) sendAcceptance(ctx context.Context, op *operation) {
+func (c *call) sendAcceptance(ctx context.Context, r *request) {
 	e := c.channel.endpoint
-	if fetcher, ok := e.linkTo(op.peer.rank).(Fetcher); ok && op.address != 0 && fetcher.Fetch(op.peer.rank, op.address, op.data) {
-		op.data = nil
+	if fetcher, ok := e.linkTo(r.peer.rank).(Fetcher); ok && r.address != 0 && fetcher.Fetch(r.peer.rank, r.address, r.data) {
+		r.data = nil
 	}
-	wanted := len(op.data)
+	wanted := len(r.data)
 	e.mu.Lock()
-	op.peer.filling.push(op)
+	r.peer.filling.Push(r.token, r)
 	e.mu.Unlock()
-	e.send(ctx, op.peer.rank, frame{kind: kindAccept, token: op.token, value: int64(wanted)}, nil)
+	e.send(ctx, r.peer.rank, frame{kind: kindAccept, token: r.token, value: int64(wanted)}, nil)
 }
 
-func (c *call) stream(ctx context.Context, op *operation) error {
+func (c *call) stream(ctx context.Context, r *request) error {
 	e := c.channel.endpoint
-	for more := true; more; more = len(op.data) > 0 {
-		part := op.data[:min(len(op.data), e.frameSize(op.peer.rank))]
-		op.data = op.data[len(part):]
+	for more := true; more; more = len(r.data) > 0 {
+		part := r.data[:min(len(r.data), e.frameSize(r.peer.rank))]
+		r.data = r.data[len(part):]
 		if err := c.interruption(ctx); err != nil {
 			return err
 		}
-		if !e.send(ctx, op.peer.rank, frame{kind: kindData, token: op.token}, part) {
+		if !e.send(ctx, r.peer.rank, frame{kind: kindData, token: r.token}, part) {
 			return nil
 		}
 	}
-	c.finishOwn(op)
+	c.finishOwn(r)
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (c *call) sleep(ctx context.Context) error {
 	}
 
 	e.mu.Lock()
-	idle := c.pending.Load() > 0 && len(c.chores) == 0
+	idle := c.pending.Load() > 0 && len(c.ready) == 0
 	c.asleep = idle
 	lost := c.lostPeer()
 	e.mu.Unlock()
@@ -157,9 +157,9 @@ func (e *Endpoint) tellPollers(sleepers int) {
 // lostPeer names a rank that is gone although the call still needs it.
 func (c *call) lostPeer() error {
 	if c.channel.endpoint.anyGone {
-		for i := range c.ops {
-			if op := &c.ops[i]; op.step != finished && op.peer.gone != nil {
-				return &backend.RankError{Rank: op.rank, Err: op.peer.gone}
+		for i := range c.requests {
+			if r := &c.requests[i]; r.step != finished && r.peer.gone != nil {
+				return &backend.RankError{Rank: r.rank, Err: r.peer.gone}
 			}
 		}
 	}

@@ -3,8 +3,6 @@ package wire
 import (
 	"bytes"
 	"context"
-	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,22 +62,6 @@ func TestACancelledReceiveLetsGoOfItsBuffer(t *testing.T) {
 	assert.Equal(t, make([]byte, 4), buf)
 }
 
-func TestQueueAgreesWithASlice(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	var q queue[int]
-	model := []int{}
-	for item := range 3000 {
-		q.push(item)
-		model = append(model, item)
-		for len(model) > 0 && random.IntN(2) == 0 {
-			i := random.IntN(len(model))
-			q.remove(i)
-			model = slices.Delete(model, i, i+1)
-		}
-		require.Equal(t, model, q.all())
-	}
-}
-
 // FuzzFrames feeds a stream of headers, each with a length byte and a payload, to an endpoint in mid-exchange.
 func FuzzFrames(f *testing.F) {
 	var seed []byte
@@ -97,12 +79,12 @@ func FuzzFrames(f *testing.F) {
 		c.add(receiving, 1, memory[:8])
 		c.add(sending, 1, make([]byte, 2<<10))
 		c.pending.Store(2)
-		for i := range c.ops {
-			c.begin(t.Context(), &c.ops[i])
+		for i := range c.requests {
+			c.begin(t.Context(), &c.requests[i])
 		}
 		for input := bytes.NewBuffer(stream); input.Len() > HeaderSize; {
 			header := Header(input.Next(HeaderSize))
-			if e.Deliver(1, header, input.Next(int(input.Next(1)[0]))) != nil || c.doChores(t.Context()) != nil {
+			if e.Deliver(1, header, input.Next(int(input.Next(1)[0]))) != nil || c.sendReady(t.Context()) != nil {
 				break
 			}
 		}
