@@ -18,7 +18,6 @@ import (
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/conformance/gorun"
-	"github.com/gompio/gompio/internal/conformance/judge"
 	"github.com/gompio/gompio/internal/conformance/model"
 	"github.com/gompio/gompio/internal/conformance/suite"
 	"github.com/gompio/gompio/internal/conformance/trace"
@@ -72,71 +71,50 @@ type Summary struct{ Passed, Failed, Skipped int }
 // them all, or a scenario failed; then the error shows the call, what it gave, what is right and why.
 func Check(ctx context.Context, config Config) (Summary, error) {
 	if config.Start == nil {
-		config.Start = gorun.Goroutines
+		return config.check(ctx, config.runner().Local)
 	}
-	return config.check(func(runner *gorun.Runner, c *judge.Case) (*trace.Trace, error) {
-		return runner.Run(ctx, config.Start, c)
-	})
+	return config.check(ctx, config.runner().OnNewRanks(config.Start))
 }
 
 // CheckJob is Check on ranks that exist already. It is collective, and gives every rank the
 // same outcome. The built-in suite needs 4 ranks; with fewer, some scenarios are skipped.
 func CheckJob(ctx context.Context, job *comm.Comm, config Config) (Summary, error) {
-	return config.check(func(runner *gorun.Runner, c *judge.Case) (*trace.Trace, error) {
-		return runner.RunInJob(ctx, job, c)
-	})
+	return config.check(ctx, config.runner().InJob(job))
 }
 
 // maxExplained bounds the error's length; further failures are only named.
 const maxExplained = 10
 
-func (config Config) check(run func(*gorun.Runner, *judge.Case) (*trace.Trace, error)) (summary Summary, _ error) {
+func (config Config) check(ctx context.Context, run suite.Runner) (Summary, error) {
 	if config.Scenarios == nil {
 		config.Scenarios = Scenarios()
 	}
 	cases, err := suite.Load([]suite.Folder{{FS: config.Scenarios, Label: "scenarios"}}, config.Patterns, config.Exclude)
 	if err != nil {
-		return summary, err
+		return Summary{}, err
 	}
-	runner := config.runner()
-	var failures []string
-	for _, c := range cases {
-		observed, err := run(runner, c)
-		if err != nil {
-			return summary, errors.Join(err, summary.err(failures))
+	var report suite.Report
+	var failures strings.Builder
+	err = run(ctx, cases, func(c *suite.Case, observed *trace.Trace) bool {
+		result := c.Judge(observed, model.Conventional)
+		if report.Add(result); result.Status == suite.Fail && report.Failed <= maxExplained {
+			fmt.Fprintf(&failures, "\n%v\n    hints: %v", result, config.runner().HintsFor(c.Name))
+		} else if result.Status == suite.Fail {
+			failures.WriteString("\nFAIL " + c.Name)
 		}
-		switch result := c.Judge(observed, model.Conventional); {
-		case result.Status == judge.Pass:
-			summary.Passed++
-		case result.Status == judge.Skip:
-			summary.Skipped++
-		case summary.Failed < maxExplained:
-			summary.Failed++
-			failures = append(failures, fmt.Sprintf("%v\n    hints: %v", result, runner.HintsFor(c.Name)))
-		default:
-			summary.Failed++
-			failures = append(failures, "FAIL "+c.Name)
-		}
+		return true
+	})
+	if report.Failed > 0 {
+		err = errors.Join(err, fmt.Errorf("conformance: %s%s", report.Summary(), &failures))
+	} else if report.Skipped == len(cases) {
+		err = suite.ErrAllSkipped
 	}
-	if summary.Skipped == len(cases) {
-		return summary, suite.ErrAllSkipped
-	}
-	return summary, summary.err(failures)
-}
-
-func (s Summary) err(failures []string) error {
-	if len(failures) == 0 {
-		return nil
-	}
-	return fmt.Errorf("conformance: %d passed, %d failed\n%s", s.Passed, s.Failed, strings.Join(failures, "\n"))
+	return Summary{report.Passed, report.Failed, report.Skipped}, err
 }
 
 func (config Config) runner() *gorun.Runner {
-	if config.RankDir == nil {
-		config.RankDir = func(int) string { return config.Dir }
-	}
 	return &gorun.Runner{
-		Dir: config.RankDir, Driver: config.Driver, Hints: config.Hints, HintSeed: config.HintSeed,
+		Dir: config.Dir, RankDir: config.RankDir, Driver: config.Driver, Hints: config.Hints, HintSeed: config.HintSeed,
 		MaxFileSize: config.MaxFileSize, Timeout: config.Timeout,
 	}
 }

@@ -18,8 +18,9 @@ import (
 	"github.com/gompio/gompio/fs/aferofs"
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/conformance/gorun"
-	"github.com/gompio/gompio/internal/conformance/judge"
 	"github.com/gompio/gompio/internal/conformance/model"
+	"github.com/gompio/gompio/internal/conformance/suite"
+	"github.com/gompio/gompio/internal/conformance/trace"
 	"github.com/gompio/gompio/internal/testutil/commtest"
 )
 
@@ -31,21 +32,18 @@ func twoNodes(ctx context.Context, ranks int, body func(context.Context, *comm.C
 // listed as deviating, or where the model allows anything.
 func TestGompioAgreesWithTheModelAndTheRecording(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
-	runner := gorun.Runner{Dir: func(int) string { return dir }}
-	for _, c := range builtIn(t) {
-		run, err := runner.Run(t.Context(), gorun.Goroutines, c)
-		require.NoError(t, err)
+	runner := gorun.Runner{Dir: t.TempDir()}
+	require.NoError(t, runner.Local(t.Context(), builtIn(t), func(c *suite.Case, run *trace.Trace) bool {
 		result := c.Judge(run, model.Conventional)
-		assert.Equal(t, judge.Pass, result.Status, "%v", result)
+		assert.Equal(t, suite.Pass, result.Status, "%v", result)
 		require.NotNil(t, c.ROMIO, c.Name)
-		if c.Judge(c.ROMIO, model.Conventional).Status != judge.Pass {
-			continue
+		if c.Judge(c.ROMIO, model.Conventional).Status == suite.Pass {
+			for _, d := range c.Judge(run, model.Required).Differences {
+				assert.Equal(t, model.Unspecified, c.Prediction.Calls[d.Key][d.Field].Level, "%s: %+v", c.Name, d)
+			}
 		}
-		for _, d := range c.Judge(run, model.Required).Differences {
-			assert.Equal(t, model.Unspecified, c.Prediction.Calls[d.Key][d.Field].Level, "%s: %+v", c.Name, d)
-		}
-	}
+		return true
+	}))
 }
 
 func TestGompioPassesUnderRandomHints(t *testing.T) {

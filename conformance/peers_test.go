@@ -4,6 +4,7 @@ package conformance_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,11 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gompio/gompio/internal/conformance/cgen"
+	"github.com/gompio/gompio/internal/conformance/crun"
 	"github.com/gompio/gompio/internal/conformance/generate"
-	"github.com/gompio/gompio/internal/conformance/judge"
 	"github.com/gompio/gompio/internal/conformance/model"
-	"github.com/gompio/gompio/internal/conformance/oracle"
 	"github.com/gompio/gompio/internal/conformance/scenario"
 	"github.com/gompio/gompio/internal/conformance/suite"
 	"github.com/gompio/gompio/internal/conformance/trace"
@@ -27,30 +26,31 @@ import (
 
 const peer = "../scripts/peer"
 
-func peerOptions(t *testing.T, name string, environment ...string) oracle.Options {
-	return oracle.Options{
+func peerOptions(t *testing.T, name string, environment ...string) crun.Config {
+	return crun.Config{
 		Compile: peer + " cc " + name, Launch: peer + " run " + name + " {n} " + strings.Join(environment, " "), Dir: t.TempDir(),
+		Hints: func(string) map[string]string { return nil },
 	}
 }
 
 // play runs cases, and gives the I/O component.
-func play(t *testing.T, options oracle.Options, cases []*judge.Case, each func(*judge.Case, *trace.Trace)) (component string) {
+func play(t *testing.T, options crun.Config, cases []*suite.Case, each func(*suite.Case, *trace.Trace)) string {
+	mpi, err := crun.New(t.Context(), options)
+	require.NoError(t, err)
 	runs := 0
-	require.NoError(t, oracle.With(t.Context(), options, func(ctx context.Context, system *oracle.System) error {
-		component = system.Component
-		return system.Run(ctx, cases, func(c *judge.Case, run *trace.Trace) bool {
-			each(c, run)
-			runs++
-			return true
-		})
+	require.NoError(t, mpi.Run(t.Context(), cases, func(c *suite.Case, run *trace.Trace) bool {
+		each(c, run)
+		runs++
+		return true
 	}))
+	require.NoError(t, mpi.Close())
 	require.Equal(t, len(cases), runs)
-	return component
+	return mpi.Component
 }
 
-func verdicts(t *testing.T, options oracle.Options, cases []*judge.Case) (component string, results map[string]judge.Result) {
-	results = map[string]judge.Result{}
-	return play(t, options, cases, func(c *judge.Case, run *trace.Trace) { results[c.Name] = c.Judge(run, model.Required) }), results
+func verdicts(t *testing.T, options crun.Config, cases []*suite.Case) (component string, results map[string]suite.Result) {
+	results = map[string]suite.Result{}
+	return play(t, options, cases, func(c *suite.Case, run *trace.Trace) { results[c.Name] = c.Judge(run, model.Required) }), results
 }
 
 func compile(t *testing.T, arguments ...string) string {
@@ -60,13 +60,13 @@ func compile(t *testing.T, arguments ...string) string {
 	return binary
 }
 
-func withBug(t *testing.T, bug string) oracle.Options {
+func withBug(t *testing.T, bug string) crun.Config {
 	return peerOptions(t, "mpich", "LD_PRELOAD="+compile(t, "-shared", "-fPIC", "testdata/planted.c"), "PLANTED_BUG="+bug)
 }
 
 func TestPeerROMIODeviatesOnlyAsListed(t *testing.T) {
 	listed := deviations(t)
-	component := play(t, peerOptions(t, "mpich"), builtIn(t), func(c *judge.Case, run *trace.Trace) { explain(t, listed, c, run) })
+	component := play(t, peerOptions(t, "mpich"), builtIn(t), func(c *suite.Case, run *trace.Trace) { explain(t, listed, c, run) })
 	assert.Equal(t, "ROMIO (ufs)", component)
 }
 
@@ -91,7 +91,7 @@ func TestPeerPlantedBugsAreCaught(t *testing.T) {
 	}
 	_, results := verdicts(t, withBug(t, "none"), builtIn(t, names...))
 	for _, result := range results {
-		assert.Equal(t, judge.Pass, result.Status, "with no bug planted:\n%v", result)
+		assert.Equal(t, suite.Pass, result.Status, "with no bug planted:\n%v", result)
 	}
 }
 
@@ -108,7 +108,7 @@ func running(t *testing.T, dir string) (programs []string) {
 }
 
 // aroundGetSize gives scenarios with no sync, which on a busy disk could outlast a short timeout.
-func aroundGetSize(t *testing.T) (cases []*judge.Case) {
+func aroundGetSize(t *testing.T) (cases []*suite.Case) {
 	for _, text := range []string{
 		"scenario before\nranks 2\nopen rdwr create append",
 		"scenario get_size\nranks 2\nopen rdwr create\nget_size",
@@ -135,8 +135,8 @@ func TestPeerHangOrCrashFailsOneScenario(t *testing.T) {
 		options := withBug(t, bug)
 		options.Timeout = 3 * time.Second
 		_, results := verdicts(t, options, aroundGetSize(t))
-		assert.Equal(t, judge.Pass, results["before"].Status)
-		assert.Equal(t, judge.Pass, results["after"].Status)
+		assert.Equal(t, suite.Pass, results["before"].Status)
+		assert.Equal(t, suite.Pass, results["after"].Status)
 		failures := results["get_size"].Failures
 		require.Len(t, failures, 1)
 		assert.Equal(t, []string{"get_size", outcome}, []string{failures[0].Call, failures[0].Got})
@@ -159,30 +159,34 @@ func TestPeerInterruptLeavesNothingBehind(t *testing.T) {
 	options := withBug(t, "get_size_hangs")
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	err := oracle.With(ctx, options, func(ctx context.Context, system *oracle.System) error {
-		return system.Run(ctx, aroundGetSize(t), func(*judge.Case, *trace.Trace) bool {
-			assert.NotEmpty(t, running(t, options.Dir))
-			interrupt()
-			return true
-		})
+	mpi, err := crun.New(ctx, options)
+	require.NoError(t, err)
+	err = mpi.Run(ctx, aroundGetSize(t), func(*suite.Case, *trace.Trace) bool {
+		assert.NotEmpty(t, running(t, options.Dir))
+		interrupt()
+		return true
 	})
+	require.NoError(t, mpi.Close())
 	assert.ErrorIs(t, err, context.Canceled)
 	assertNothingLeft(t, options.Dir)
 }
 
 func TestPeerThatWouldIgnoreTheDriverIsRefused(t *testing.T) {
 	options := peerOptions(t, "mpich")
-	options.Hints = map[string]string{"gompio_driver": "nfs"}
-	assert.ErrorContains(t, oracle.With(t.Context(), options, func(context.Context, *oracle.System) error { return nil }), "only gompio")
+	options.Hints = func(string) map[string]string { return map[string]string{"gompio_driver": "nfs"} }
+	_, err := crun.New(t.Context(), options)
+	assert.ErrorContains(t, err, "only gompio")
 }
 
 func TestPeerReproAgreesWithTheSuite(t *testing.T) {
 	for name, want := range map[string]string{
 		"core/append_deferred_open": "rank 1: offset: got 0, want 10", "core/eof_holey_view_count": "count: got 8, want 3",
+		"found/write_from_displaced_buffer": "byte 0 of the file: got 2e, want 78", "read/read_ordered/external/inside": "byte 0 of the buffer: got",
+		"core/get_view_round_trip": "PASS", "core/offsets_past_4gib": "PASS", "core/hints_keep_semantics": "PASS", "outstanding/iread/poll": "PASS",
 		"core/view_darray": "PASS", "core/error_classes": "PASS", "core/nonblocking_collective_pair": "PASS",
 	} {
 		c, source := builtIn(t, name)[0], filepath.Join(t.TempDir(), "repro.c")
-		require.NoError(t, os.WriteFile(source, []byte(cgen.Repro(c)), 0o644))
+		require.NoError(t, os.WriteFile(source, []byte(crun.Repro(c, nil)), 0o644))
 		program := compile(t, "-std=c99", "-Wall", "-Werror", source)
 		output, err := exec.Command(peer, "run", "mpich", strconv.Itoa(c.Ranks), program, t.TempDir()).CombinedOutput()
 		assert.Contains(t, string(output), want, name)
@@ -190,20 +194,35 @@ func TestPeerReproAgreesWithTheSuite(t *testing.T) {
 	}
 }
 
+// An unused helper, or a missing one, is a warning or an error.
+func TestPeerCompilesAReproOfEveryFamily(t *testing.T) {
+	arguments, dir := []string{"cc", "mpich", "-std=c99", "-Wall", "-Werror", "-fsyntax-only"}, t.TempDir()
+	seen := map[string]bool{}
+	for i, c := range builtIn(t) {
+		if family := fmt.Sprint(c.File, c.Line); !seen[family] {
+			seen[family] = true
+			arguments = append(arguments, filepath.Join(dir, fmt.Sprint(i, ".c")))
+			require.NoError(t, os.WriteFile(arguments[len(arguments)-1], []byte(crun.Repro(c, nil)), 0o644))
+		}
+	}
+	output, err := exec.Command(peer, arguments...).CombinedOutput()
+	require.NoError(t, err, "%.5000s", output)
+}
+
 func TestPeerOpenMPIIsIdentifiedAndCaught(t *testing.T) {
 	cases := builtIn(t, "core/seek_end_holey_view", "core/append_pointers")
 	component, results := verdicts(t, peerOptions(t, "openmpi"), cases)
 	assert.Equal(t, "OMPIO", component)
-	assert.Equal(t, judge.Fail, results["core/seek_end_holey_view"].Status)
-	assert.Equal(t, judge.Pass, results["core/append_pointers"].Status)
+	assert.Equal(t, suite.Fail, results["core/seek_end_holey_view"].Status)
+	assert.Equal(t, suite.Pass, results["core/append_pointers"].Status)
 
 	component, results = verdicts(t, peerOptions(t, "openmpi", "OMPI_MCA_io=^ompio"), cases)
 	assert.Contains(t, component, "ROMIO")
-	assert.Equal(t, judge.Pass, results["core/seek_end_holey_view"].Status)
+	assert.Equal(t, suite.Pass, results["core/seek_end_holey_view"].Status)
 }
 
 func TestPeerRunsGeneratedScenarios(t *testing.T) {
-	var cases []*judge.Case
+	var cases []*suite.Case
 	for index := range 40 {
 		cases = append(cases, generate.New(1, index).Case)
 	}
@@ -213,7 +232,7 @@ func TestPeerRunsGeneratedScenarios(t *testing.T) {
 	_, results := verdicts(t, options, cases)
 	passed := 0
 	for _, result := range results {
-		if result.Status == judge.Pass {
+		if result.Status == suite.Pass {
 			passed++
 		}
 	}

@@ -11,21 +11,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gompio/gompio/conformance"
-	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/crun"
 	"github.com/gompio/gompio/internal/conformance/model"
 	"github.com/gompio/gompio/internal/conformance/suite"
 	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
-var wholeSuite = sync.OnceValues(func() ([]*judge.Case, error) {
+var wholeSuite = sync.OnceValues(func() ([]*suite.Case, error) {
 	return suite.Load([]suite.Folder{{FS: conformance.Scenarios()}}, nil, nil)
 })
 
-func builtIn(t *testing.T, patterns ...string) []*judge.Case {
+func builtIn(t *testing.T, patterns ...string) []*suite.Case {
 	cases, err := wholeSuite()
 	require.NoError(t, err)
 	matches := suite.Matcher(patterns...)
-	return slices.DeleteFunc(slices.Clone(cases), func(c *judge.Case) bool { return patterns != nil && !matches(c.Name) })
+	return slices.DeleteFunc(slices.Clone(cases), func(c *suite.Case) bool { return patterns != nil && !matches(c.Name) })
 }
 
 // A deviation is one way in which ROMIO departs from the model, with the scenarios that show it.
@@ -63,15 +63,15 @@ func deviations(t *testing.T) (all []*deviation) {
 
 // explain finds the listed symptom that is a run's first departure from the model, and fails the
 // test if there is a departure and no such symptom.
-func explain(t *testing.T, listed []*deviation, c *judge.Case, run *trace.Trace) *symptom {
+func explain(t *testing.T, listed []*deviation, c *suite.Case, run *trace.Trace) *symptom {
 	for _, level := range []model.Level{model.Required, model.Conventional} {
 		result := c.Judge(run, level)
-		if result.Status == judge.Pass {
+		if result.Status == suite.Pass {
 			continue
 		}
 		for _, d := range listed {
 			for _, s := range d.symptoms {
-				if s.level == level && s.matches(c.Name) && result.Status == judge.Fail && slices.Contains(s.fields, result.Failures[0].Field) {
+				if s.level == level && s.matches(c.Name) && result.Status == suite.Fail && slices.Contains(s.fields, result.Failures[0].Field) {
 					return s
 				}
 			}
@@ -111,8 +111,46 @@ func TestROMIODiffersFromTheModelOnlyAsListed(t *testing.T) {
 	for _, d := range listed {
 		assert.NotEmpty(t, d.rule, d.name)
 		for _, s := range d.symptoms {
-			racy := slices.ContainsFunc(builtIn(t, s.pattern), func(c *judge.Case) bool { return c.Race })
+			racy := slices.ContainsFunc(builtIn(t, s.pattern), func(c *suite.Case) bool { return c.Race })
 			assert.True(t, shown[s] || racy, "%s: the recording shows no %s in %s", d.name, s.fields, s.pattern)
 		}
 	}
+}
+
+func TestROMIOsFailuresReadAsAShortList(t *testing.T) {
+	var report suite.Report
+	for _, c := range builtIn(t) {
+		report.Add(c.Judge(c.ROMIO, model.Required))
+	}
+	report.Group("repro")
+	assert.Greater(t, report.Failed, 85)
+	assert.Less(t, len(report.Causes), 16)
+	assert.Equal(t, suite.WrongData, report.Causes[0].Severity)
+	assert.Equal(t, suite.WrongError, report.Causes[len(report.Causes)-1].Severity)
+	assert.Contains(t, report.CauseList(), "wrong count or position\n   61  a read gives the wrong count at the end of the file\n")
+}
+
+func TestEveryRuleCitesItsSection(t *testing.T) {
+	rules := map[model.Rule]bool{}
+	for _, c := range builtIn(t) {
+		for _, expectation := range c.Prediction.Calls {
+			for _, value := range expectation {
+				rules[value.Rule] = true
+			}
+		}
+	}
+	for rule := range rules {
+		assert.Regexp(t, `^\d+(\.\d+)+ \w`, rule.Section+" "+rule.Text)
+	}
+}
+
+func TestTheMedianReproIsUnder60Lines(t *testing.T) {
+	t.Parallel()
+	var lengths []int
+	for _, c := range builtIn(t) {
+		lengths = append(lengths, strings.Count(crun.Repro(c, nil), "\n"))
+	}
+	slices.Sort(lengths)
+	t.Logf("from %d to %d lines, with a median of %d", lengths[0], lengths[len(lengths)-1], lengths[len(lengths)/2])
+	assert.Less(t, lengths[len(lengths)/2], 60)
 }

@@ -14,10 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/conformance"
-	"github.com/gompio/gompio/internal/conformance/judge"
 	"github.com/gompio/gompio/internal/conformance/model"
-	"github.com/gompio/gompio/internal/conformance/oracle"
-	"github.com/gompio/gompio/internal/conformance/report"
 	"github.com/gompio/gompio/internal/conformance/suite"
 	"github.com/gompio/gompio/internal/conformance/trace"
 )
@@ -28,7 +25,7 @@ const conformFailed = exitStatus(1)
 func init() { rootCommand.AddCommand(newConformCommand()) }
 
 type conformRun struct {
-	system                conformSystem
+	system                conformFlags
 	folders, exclude      []string
 	json, junit, baseline string
 }
@@ -39,8 +36,9 @@ func newConformCommand() *cobra.Command {
 		Use:   "conform [PATTERN...]",
 		Short: "Check gompio, or any MPI library, against the MPI standard and ROMIO's recorded outputs",
 		Long: `Runs the conformance scenarios and prints one line for each, starting PASS, FAIL or SKIP. Under
-a failure it shows the call, what it gave, what is right and the rule. A pattern selects names or
-their leading folders, and * in it stands for any text.
+a failure it shows the call, what it gave, what is right and the rule. At the end it groups the
+failures by likely cause, worst first. A pattern selects names or their leading folders, and * in it
+stands for any text.
 
 With no flags it checks gompio, on goroutine ranks or in the launcher's job if there is one. With
 --mpicc and --launch it checks that MPI library instead.
@@ -84,26 +82,46 @@ func (r *conformRun) run(command *cobra.Command, patterns []string) error {
 	} else if err != nil {
 		return err
 	}
-	baseline := &report.Report{}
+	baseline := &suite.Report{}
 	if r.baseline != "" {
-		if baseline, err = report.Load(r.baseline); err != nil {
+		if baseline, err = suite.LoadReport(r.baseline); err != nil {
 			return err
 		}
 	}
-	return r.system.with(command, func(ctx context.Context, system *oracle.System) error {
-		if err := cmp.Or(mayWrite(r.json), mayWrite(r.junit)); err != nil && system.Speaks {
+	return r.system.with(command, func(ctx context.Context, system *conformTarget) error {
+		if err := cmp.Or(mayWrite(r.json), mayWrite(r.junit)); err != nil && system.prints {
 			return err
 		}
 		printer := conformPrinter(command, system, r.json != "-" && r.junit != "-")
 		outcome, err := judgeAll(ctx, system, cases, printer)
-		if err != nil || !system.Speaks {
+		if err != nil || !system.prints {
 			return err
 		}
-		return r.conclude(command, printer, outcome, outcome.NewFailures(baseline))
+		outcome.Group(r.reproCommand())
+		return r.finish(command, printer, outcome, outcome.NewFailures(baseline))
 	})
 }
 
-func (r *conformRun) conclude(command *cobra.Command, printer *report.Printer, outcome *report.Report, fresh []string) error {
+// reproCommand passes on the flags that decide which calls a scenario makes.
+func (r *conformRun) reproCommand() string {
+	words := []string{"gompio conform repro"}
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			words = append(words, flag, "'"+strings.ReplaceAll(value, "'", `'\''`)+"'")
+		}
+	}
+	add("--scenarios", r.folders...)
+	add("--hint", r.system.hints...)
+	if seed := r.system.runner.HintSeed; seed != 0 {
+		add("--random-hints", fmt.Sprint(seed))
+	}
+	return strings.Join(words, " ")
+}
+
+func (r *conformRun) finish(command *cobra.Command, printer *suite.Printer, outcome *suite.Report, fresh []string) error {
+	if outcome.Failed > 0 {
+		printer.Println(outcome.CauseList())
+	}
 	if r.baseline != "" {
 		printer.Println("failures not in the baseline: " + cmp.Or(strings.Join(fresh, " "), "none"))
 	}
@@ -120,22 +138,22 @@ func (r *conformRun) conclude(command *cobra.Command, printer *report.Printer, o
 	return nil
 }
 
-func conformPrinter(command *cobra.Command, system *oracle.System, text bool) *report.Printer {
+func conformPrinter(command *cobra.Command, system *conformTarget, text bool) *suite.Printer {
 	switch {
-	case !system.Speaks:
-		return report.NewPrinter(io.Discard, io.Discard)
+	case !system.prints:
+		return suite.NewPrinter(io.Discard, io.Discard)
 	case !text:
-		return report.NewPrinter(io.Discard, command.ErrOrStderr())
+		return suite.NewPrinter(io.Discard, command.ErrOrStderr())
 	}
-	return report.NewPrinter(command.OutOrStdout(), command.ErrOrStderr())
+	return suite.NewPrinter(command.OutOrStdout(), command.ErrOrStderr())
 }
 
-func judgeAll(ctx context.Context, system *oracle.System, cases []*judge.Case, printer *report.Printer) (*report.Report, error) {
-	outcome := report.New(system.Library, system.Component)
+func judgeAll(ctx context.Context, system *conformTarget, cases []*suite.Case, printer *suite.Printer) (*suite.Report, error) {
+	outcome := suite.NewReport(system.library, system.component)
 	printer.Println(outcome.Heading())
 	printer.Progress(fmt.Sprintf("preparing %d scenarios", len(cases)))
 	defer printer.Progress("")
-	err := system.Run(ctx, cases, func(c *judge.Case, run *trace.Trace) bool {
+	err := system.run(ctx, cases, func(c *suite.Case, run *trace.Trace) bool {
 		result := c.Judge(run, model.Required)
 		outcome.Add(result)
 		printer.Println(result.String())

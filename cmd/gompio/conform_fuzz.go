@@ -12,15 +12,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gompio/gompio/internal/conformance/generate"
-	"github.com/gompio/gompio/internal/conformance/judge"
 	"github.com/gompio/gompio/internal/conformance/model"
-	"github.com/gompio/gompio/internal/conformance/oracle"
-	"github.com/gompio/gompio/internal/conformance/report"
 	"github.com/gompio/gompio/internal/conformance/scenario"
+	"github.com/gompio/gompio/internal/conformance/suite"
 )
 
 type fuzzRun struct {
-	system        conformSystem
+	system        conformFlags
 	seed          uint64
 	count, shrink uint32
 	save          string
@@ -32,7 +30,7 @@ func newFuzzCommand() *cobra.Command {
 		Use:   "fuzz",
 		Short: "Compare a system with the model on generated scenarios, and shrink its failures",
 		Long: `Generates legal scenarios that lean to the edges: the end of the file, holes, append, empty ranks
-and odd bounds. It lists those that fail, then shrinks the first failure of each kind and prints it
+and odd bounds. It lists those that fail, then shrinks the first failure of each cause and prints it
 as a scenario file. One seed always gives the same scenarios.`,
 		Example: `  gompio conform fuzz --seed 1 --count 5000
   gompio conform fuzz --seed 1 --mpicc mpicc --launch 'mpiexec -n {n}' --save findings`,
@@ -41,7 +39,7 @@ as a scenario file. One seed always gives the same scenarios.`,
 			if run.count == 0 {
 				return errors.New("--count 0 would check nothing")
 			}
-			return run.system.with(command, func(ctx context.Context, system *oracle.System) error {
+			return run.system.with(command, func(ctx context.Context, system *conformTarget) error {
 				return run.fuzz(ctx, system, conformPrinter(command, system, true))
 			})
 		},
@@ -55,24 +53,24 @@ as a scenario file. One seed always gives the same scenarios.`,
 	return command
 }
 
-func (r *fuzzRun) fuzz(ctx context.Context, system *oracle.System, printer *report.Printer) error {
-	fuzzer := generate.Fuzzer{Run: system.Run, Batch: 500}
-	if system.Native {
+func (r *fuzzRun) fuzz(ctx context.Context, system *conformTarget, printer *suite.Printer) error {
+	fuzzer := generate.Fuzzer{Run: system.run, Batch: 500}
+	if system.native {
 		fuzzer.Binding, fuzzer.Batch = model.Conventional, 1
 	}
-	printer.Println(report.New(system.Library, system.Component).Heading())
+	printer.Println(suite.NewReport(system.library, system.component).Heading())
 	defer printer.Progress("")
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var firsts []*generate.Failure
-	verdicts, kinds := map[judge.Status]int{}, map[string]bool{}
-	summary := func() string { return fmt.Sprintf("%d passed, %d failed", verdicts[judge.Pass], verdicts[judge.Fail]) }
-	err := fuzzer.Fuzz(ctx, r.seed, int(r.count), func(d *generate.Draft, result judge.Result) {
-		if verdicts[result.Status]++; result.Status == judge.Fail {
+	verdicts, kinds := map[suite.Status]int{}, map[string]bool{}
+	summary := func() string { return fmt.Sprintf("%d passed, %d failed", verdicts[suite.Pass], verdicts[suite.Fail]) }
+	err := fuzzer.Fuzz(ctx, r.seed, int(r.count), func(d *generate.Draft, result suite.Result) {
+		if verdicts[result.Status]++; result.Status == suite.Fail {
 			failure := &generate.Failure{Draft: d, Result: result}
-			printer.Println(fmt.Sprintf("FAIL %s (%s)", d.Name, failure.Kind()))
-			if !kinds[failure.Kind()] && len(firsts) < int(r.shrink) {
-				firsts, kinds[failure.Kind()] = append(firsts, failure), true
+			printer.Println(fmt.Sprintf("FAIL %s (%s)", d.Name, result.Cause))
+			if !kinds[result.Cause] && len(firsts) < int(r.shrink) {
+				firsts, kinds[result.Cause] = append(firsts, failure), true
 			}
 		}
 		if printer.Progress(summary()); printer.Err() != nil {
@@ -81,19 +79,19 @@ func (r *fuzzRun) fuzz(ctx context.Context, system *oracle.System, printer *repo
 	})
 	for i := 0; err == nil && i < len(firsts); i++ {
 		printer.Progress(fmt.Sprintf("shrinking %d of %d", i+1, len(firsts)))
-		if firsts[i], err = fuzzer.Shrink(ctx, firsts[i]); err == nil && system.Speaks {
+		if firsts[i], err = fuzzer.Shrink(ctx, firsts[i]); err == nil && system.prints {
 			err = r.show(firsts[i], printer)
 		}
 	}
 	printer.Progress("")
 	printer.Println(summary()) // also when interrupted, since a long run is ended that way
-	if err = cmp.Or(printer.Err(), err); err == nil && verdicts[judge.Fail] > 0 {
+	if err = cmp.Or(printer.Err(), err); err == nil && verdicts[suite.Fail] > 0 {
 		return conformFailed
 	}
 	return err
 }
 
-func (r *fuzzRun) show(failure *generate.Failure, printer *report.Printer) error {
+func (r *fuzzRun) show(failure *generate.Failure, printer *suite.Printer) error {
 	printer.Println("\n" + failure.Text() + "\n" + failure.Result.Explain())
 	if r.save == "" {
 		return nil

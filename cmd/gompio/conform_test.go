@@ -35,7 +35,7 @@ func TestConformReportsAFailureAndHonoursABaseline(t *testing.T) {
 	line, baseline := "conform mine --timeout 200ms --scenarios "+folder, filepath.Join(folder, "old.json")
 	got := invoke(t, line+" --json="+baseline)
 	assert.Equal(t, 1, got.status)
-	assert.Regexp(t, `(?s)\nFAIL mine/deadlock\n.*mine.scenario:4: rank 0: recv.*got hang, want a return.*rule: .*\n0 passed, 1 failed\n$`, got.stdout)
+	assert.Regexp(t, `(?s)\nFAIL mine/deadlock\n.*mine.scenario:4: rank 0: recv.*got hang, want a return.*rule: .*\nhang or crash\n +1  recv hangs\n.*gompio conform repro --scenarios '/.*' mine/deadlock\n\n0 passed, 1 failed\n$`, got.stdout)
 
 	got = invoke(t, line+" --json --baseline "+baseline)
 	assert.Zero(t, got.status)
@@ -53,17 +53,18 @@ func TestConformSaysWhyItCouldNotRun(t *testing.T) {
 		"no_such_name": `no scenario matches "no_such_name"`,
 		"--scenarios " + scenarioFolder(t, "scenario s\nopen rdrw"): "mine.scenario:3:",
 		"core --dir " + filepath.Join(t.TempDir(), "missing"):       "no such file",
-		"core --driver floppy":                                           "floppy",
-		"core --hint cb_nodes":                                           "key=value",
-		"core --mpicc true":                                              "launch",
-		"core --mpicc true --launch true":                                "{n}",
-		"core --mpicc no-such-cc --launch 'true {n}'":                    "no-such-cc",
-		"core --mpicc false --launch 'true {n}'":                         "compiling",
-		"core --mpicc true --launch 'false {n}'":                         "did not start 2 ranks",
-		"core --json out.json":                                           "--json=FILE",
-		"core --json=a --junit=a":                                        "one place",
+		"core --driver floppy":                        "floppy",
+		"core --hint cb_nodes":                        "key=value",
+		"core --mpicc true":                           "launch",
+		"core --mpicc true --launch true":             "{n}",
+		"core --mpicc no-such-cc --launch 'true {n}'": "no-such-cc",
+		"core --mpicc false --launch 'true {n}'":      "compiling",
+		"core --mpicc true --launch 'true {n}'":       "made no program",
+		`core --mpicc "sh -c 'for last; do :; done; : > $last' sh" --launch 'false {n}'`: "did not start 2 ranks",
+		"core --json out.json":    "--json=FILE",
+		"core --json=a --junit=a": "one place",
 		"core --json=" + filepath.Join(t.TempDir(), "missing", "r.json"): "cannot write",
-		"fuzz --count 0":                                                 "would check nothing",
+		"fuzz --count 0": "would check nothing",
 		"s --provider shm --scenarios " + scenarioFolder(t, "scenario s\nranks 5\nbarrier"): "nothing was checked",
 		"repro core": "matches 43 scenarios",
 		"record --scenarios " + scenarioFolder(t, "scenario s\nfile 1"): "only ROMIO",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,15 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gompio/gompio/internal/conformance/cgen"
-	"github.com/gompio/gompio/internal/conformance/judge"
-	"github.com/gompio/gompio/internal/conformance/oracle"
+	"github.com/gompio/gompio/internal/conformance/crun"
 	"github.com/gompio/gompio/internal/conformance/suite"
 	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
 func newReproCommand() *cobra.Command {
 	var folders []string
+	var system conformFlags
 	command := &cobra.Command{
 		Use:   "repro NAME",
 		Short: "Print a scenario as a standalone C program, for a bug report",
@@ -26,23 +26,24 @@ requires. It needs nothing but an MPI library, and exits with status 1 if a valu
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, names []string) error {
 			cases, err := suite.Load(scenarioFolders(folders), names, nil)
-			if err != nil {
+			if err = cmp.Or(err, system.complete(command)); err != nil {
 				return err
 			}
-			i := slices.IndexFunc(cases, func(c *judge.Case) bool { return c.Name == names[0] || len(cases) == 1 })
+			i := slices.IndexFunc(cases, func(c *suite.Case) bool { return c.Name == names[0] || len(cases) == 1 })
 			if i < 0 {
 				return fmt.Errorf("%q matches %d scenarios; name one, such as %s", names[0], len(cases), cases[0].Name)
 			}
-			_, err = fmt.Fprint(command.OutOrStdout(), cgen.Repro(cases[i]))
+			_, err = fmt.Fprint(command.OutOrStdout(), crun.Repro(cases[i], system.runner.HintsFor(cases[i].Name)))
 			return err
 		},
 	}
+	system.addHintFlags(command)
 	command.Flags().StringArrayVar(&folders, "scenarios", nil, "also look in this `folder`")
 	return command
 }
 
 func newRecordCommand() *cobra.Command {
-	var target conformSystem
+	var system conformFlags
 	var folder string
 	command := &cobra.Command{
 		Use:   "record",
@@ -61,23 +62,23 @@ are compared with where the standard leaves a value open.`,
 			if err != nil {
 				return err
 			}
-			return target.with(command, func(ctx context.Context, system *oracle.System) error {
+			return system.with(command, func(ctx context.Context, system *conformTarget) error {
 				return recordROMIO(ctx, command, system, cases)
 			})
 		},
 	}
-	target.addFlags(command)
+	system.addFlags(command)
 	command.Flags().StringVar(&folder, "scenarios", "", "record this `folder` in place of the built-in suite")
 	return command
 }
 
-func recordROMIO(ctx context.Context, command *cobra.Command, system *oracle.System, cases []*judge.Case) error {
-	if !strings.HasPrefix(system.Component, "ROMIO") {
-		return fmt.Errorf("only ROMIO can be recorded, and this is %s with %s; name an MPICH with --mpicc and --launch", system.Library, system.Component)
+func recordROMIO(ctx context.Context, command *cobra.Command, system *conformTarget, cases []*suite.Case) error {
+	if !strings.HasPrefix(system.component, "ROMIO") {
+		return fmt.Errorf("only ROMIO can be recorded, and this is %s with %s; name an MPICH with --mpicc and --launch", system.library, system.component)
 	}
 	printer := conformPrinter(command, system, true)
-	runs := map[*judge.Case]*trace.Trace{}
-	err := system.Run(ctx, cases, func(c *judge.Case, run *trace.Trace) bool {
+	runs := map[*suite.Case]*trace.Trace{}
+	err := system.run(ctx, cases, func(c *suite.Case, run *trace.Trace) bool {
 		runs[c] = run
 		printer.Progress(fmt.Sprintf("%d of %d", len(runs), len(cases)))
 		return true
@@ -85,7 +86,7 @@ func recordROMIO(ctx context.Context, command *cobra.Command, system *oracle.Sys
 	if printer.Progress(""); err != nil {
 		return err
 	}
-	recording := suite.Recording{Library: system.Library + ", " + system.Component}
+	recording := suite.Recording{Library: system.library + ", " + system.component}
 	for _, c := range cases {
 		recording.Add(c.Scenario, runs[c])
 	}

@@ -1,10 +1,12 @@
-// Package crun runs scenarios on any MPI library, using only its C compiler and its launcher.
-// It compiles once and runs many scenarios in each job, starting a new job after a hang or crash.
+// Package crun writes scenarios as C and runs them on any MPI library, using only its compiler and
+// its launcher. It compiles once and runs many scenarios in each job, starting a new job after a
+// hang or crash. Repro writes one scenario, with the same MPI calls, as a program that checks itself.
 package crun
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -12,14 +14,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/google/shlex"
 
-	"github.com/gompio/gompio/internal/conformance/cgen"
-	"github.com/gompio/gompio/internal/conformance/judge"
-	"github.com/gompio/gompio/internal/conformance/scenario"
+	"github.com/gompio/gompio/internal/conformance/suite"
 	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
@@ -31,23 +32,27 @@ type Config struct {
 	Compile, Launch string
 	// Dir must be reachable by all ranks, and allow programs to run.
 	Dir string
-	// Timeout is how long a job may make no progress. Zero chooses; see patience.
+	// Timeout is how long a job may make no progress. Zero chooses; see timeouts.
 	Timeout time.Duration
 	Hints   func(scenario string) map[string]string
 }
 
-// A Runner owns a scratch directory.
+// A Runner owns a directory under Dir, which holds the program and the scenarios' files.
 type Runner struct {
 	Config
+	// Library and Component are what the commands really give.
+	Library, Component string
+
 	compile, launch []string
-	scratch         string
-	cases           []*judge.Case // that the program was built for
-	patience        patience
+	dir, program    string
+	cases           []*suite.Case // that the program was built for
+	timeouts        timeouts
+	stopping        sync.WaitGroup
 }
 
-// New checks the commands and makes the scratch directory.
-func New(config Config) (_ *Runner, err error) {
-	r := &Runner{Config: config, patience: patience{fixed: config.Timeout, hangs: map[string]int{}}}
+// New checks the commands and opens a file with them.
+func New(ctx context.Context, config Config) (_ *Runner, err error) {
+	r := &Runner{Config: config, timeouts: timeouts{fixed: config.Timeout, hung: map[string]stall{}}}
 	if r.compile, err = command("compiler", config.Compile); err != nil {
 		return nil, err
 	}
@@ -59,10 +64,13 @@ func New(config Config) (_ *Runner, err error) {
 	}
 	dir, err := filepath.Abs(cmp.Or(config.Dir, os.TempDir()))
 	if err == nil {
-		r.scratch, err = os.MkdirTemp(dir, "gompio-conform-")
+		r.dir, err = os.MkdirTemp(dir, "gompio-conform-")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("making a scratch directory: %w", err)
+	}
+	if err := r.identify(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
 }
@@ -81,19 +89,27 @@ func command(what, text string) ([]string, error) {
 	return words, nil
 }
 
-// Close removes the scratch directory.
-func (r *Runner) Close() error { return os.RemoveAll(r.scratch) }
+// Close waits for the jobs to end and removes the directory.
+func (r *Runner) Close() error {
+	r.stopping.Wait()
+	return os.RemoveAll(r.dir)
+}
 
-func (r *Runner) program() string { return filepath.Join(r.scratch, "runner") }
+func programPrefix(dir string) string { return filepath.Base(dir) + "-" }
 
-func (r *Runner) build(ctx context.Context, cases []*judge.Case) error {
-	r.cases = cases
-	source := r.program() + ".c"
-	if err := os.WriteFile(source, []byte(cgen.Runner(cases, r.Hints)), 0o644); err != nil {
+// build compiles on this host. The ranks may share nothing else, so the program then goes to the
+// directory under test, whole and under a name that no client has seen.
+func (r *Runner) build(ctx context.Context, source string) error {
+	local, err := os.MkdirTemp("", "gompio-build-")
+	if err != nil {
 		return err
 	}
-	arguments := append(slices.Clone(r.compile[1:]), "-std=gnu99", "-O0", source, "-o", r.program())
-	compiler := exec.CommandContext(ctx, r.compile[0], arguments...)
+	defer os.RemoveAll(local)
+	built := filepath.Join(local, "runner")
+	if err := os.WriteFile(built+".c", []byte(source), 0o644); err != nil {
+		return err
+	}
+	compiler := exec.CommandContext(ctx, r.compile[0], append(slices.Clone(r.compile[1:]), "-std=gnu99", "-O0", "-pthread", built+".c", "-o", built)...)
 	// A compiler is a tree of processes, of which the first may be a mere script.
 	compiler.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	compiler.Cancel = func() error { return syscall.Kill(-compiler.Process.Pid, syscall.SIGTERM) }
@@ -101,25 +117,35 @@ func (r *Runner) build(ctx context.Context, cases []*judge.Case) error {
 	if output, err := compiler.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return cmp.Or(context.Cause(ctx), fmt.Errorf("compiling with %q: %w\n%.2000s", r.Compile, err, output))
 	}
-	return nil
+	program, err := os.ReadFile(built)
+	if err != nil {
+		return fmt.Errorf("%q made no program: %w", r.Compile, err)
+	}
+	r.program = filepath.Join(r.dir, programPrefix(r.dir)+rand.Text()[:6])
+	file, err := os.OpenFile(r.program, os.O_WRONLY|os.O_CREATE, 0o755)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(program)
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// An Identity is what a library says about itself when it opens a file.
-type Identity struct{ Library, Component string }
-
-// Identify finds out which library and I/O component the commands really give.
-func (r *Runner) Identify(ctx context.Context) (Identity, error) {
-	if err := r.build(ctx, nil); err != nil {
-		return Identity{}, err
+func (r *Runner) identify(ctx context.Context) error {
+	if err := r.build(ctx, runnerSource([]string{probeBody(r.Hints(""))})); err != nil {
+		return err
 	}
-	j, err := r.runJob(ctx, 2, []int{probe}, func(int, *trace.Trace) {})
+	j, err := r.runJob(ctx, 2, 0, 1, func(int, *trace.Trace) {})
 	if err != nil {
-		return Identity{}, err
+		return err
 	}
-	if j.finished == 0 {
-		return Identity{}, fmt.Errorf("%q could not open a file: %s", r.Launch, j.explanation)
+	if j.next == 0 {
+		return fmt.Errorf("%q could not open a file: %s", r.Launch, j.why)
 	}
-	return Identity{j.library, component(j.library, j.hints)}, nil
+	r.Library, r.Component = j.library, component(j.library, j.hints)
+	if r.Hints("")["gompio_driver"] != "" && !strings.HasPrefix(r.Component, "gompio") {
+		return fmt.Errorf("only gompio takes the hint gompio_driver, which --driver sets, and this is %s with %s", r.Library, r.Component)
+	}
+	return nil
 }
 
 // component goes by the hints of an open file, since a library can load one of several.
@@ -141,54 +167,49 @@ func component(library string, hints map[string]string) string {
 
 var errEnough = errors.New("no more traces are wanted")
 
-// Run is a judge.Runner. It takes the cases in groups by their number of ranks.
-func (r *Runner) Run(ctx context.Context, cases []*judge.Case, each func(*judge.Case, *trace.Trace) bool) error {
-	if err := r.build(ctx, cases); err != nil {
+// Run is a suite.Runner. It takes the cases in the order of their numbers of ranks.
+func (r *Runner) Run(ctx context.Context, cases []*suite.Case, each func(*suite.Case, *trace.Trace) bool) error {
+	r.cases = slices.SortedStableFunc(slices.Values(cases), func(a, b *suite.Case) int { return a.Ranks - b.Ranks })
+	var bodies []string
+	for _, c := range r.cases {
+		bodies = append(bodies, tracedBody(c, r.Hints(c.Name)))
+	}
+	if err := r.build(ctx, runnerSource(bodies, cases...)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	retried := -1
 	deliver := func(index int, run *trace.Trace) {
-		if ctx.Err() == nil && !each(cases[index], run) {
+		if run.Retried = index == retried; ctx.Err() == nil && !each(r.cases[index], run) {
 			cancel(errEnough)
 		}
 	}
-	byRanks := make([][]int, scenario.MaxRanks+1)
-	for i, c := range cases {
-		byRanks[c.Ranks] = append(byRanks[c.Ranks], i)
-	}
-	var err error
-	for ranks := 1; ranks < len(byRanks) && err == nil; ranks++ {
-		err = r.runAll(ctx, ranks, byRanks[ranks], deliver)
-	}
-	if errors.Is(context.Cause(ctx), errEnough) {
-		return nil
-	}
-	return err
-}
-
-func (r *Runner) runAll(ctx context.Context, ranks int, queue []int, deliver func(int, *trace.Trace)) error {
-	retried := map[int]bool{}
-	annotate := func(index int, run *trace.Trace) {
-		run.Retried = retried[index]
-		deliver(index, run)
-	}
-	for len(queue) > 0 && ctx.Err() == nil {
-		j, err := r.runJob(ctx, ranks, queue, annotate)
-		if err != nil {
-			return err
+	for next := 0; next < len(r.cases) && ctx.Err() == nil; {
+		ranks, end := r.cases[next].Ranks, next
+		for end < len(r.cases) && r.cases[end].Ranks == ranks {
+			end++
 		}
-		switch queue = queue[j.finished:]; {
-		case len(queue) == 0:
-		case j.finished == 0 || j.ending == trace.Hang && r.patience.keepsHanging(j.current()):
+		j, err := r.runJob(ctx, ranks, next, end, deliver)
+		switch {
+		case err != nil:
+			cancel(err)
+		case j.next == end:
+			next = end
+		case j.next == next || j.ending == trace.Hang && r.timeouts.known(j.situation):
 			if j.ending == trace.Hang {
-				r.patience.hung(j.current())
+				r.timeouts.record(j.situation, j.stall)
 			}
-			deliver(queue[0], j.unfinished())
-			queue = queue[1:]
+			run := j.run(j.next)
+			run.Ending, run.Detail = j.ending, j.why
+			deliver(j.next, run)
+			next = j.next + 1
 		default: // The damage may be an earlier scenario's, so the crash or hang has to recur in a new job.
-			retried[queue[0]] = true
+			next, retried = j.next, j.next
 		}
 	}
-	return context.Cause(ctx)
+	if err := context.Cause(ctx); !errors.Is(err, errEnough) {
+		return err
+	}
+	return nil
 }

@@ -2,28 +2,36 @@ package crun
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
-	"github.com/gompio/gompio/internal/conformance/scenario"
 	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
 const (
-	probe        = -1 // in a job's list, in place of a scenario
-	pollInterval = 20 * time.Millisecond
-	startTime    = 10 * time.Minute // a launcher may have to wait for its nodes
-	stopTime     = 2 * time.Second  // between asking a launcher to stop and killing it
+	tick      = 20 * time.Millisecond
+	startTime = 10 * time.Minute // a launcher may have to wait for its nodes
+	stopTime  = 2 * time.Second  // between asking a launcher to stop and killing it
+)
+
+// Ranks report through the launcher, on their standard error, and so never through the file system
+// under test. They write records of 128 bytes, which a launcher forwards whole whether it goes by
+// lines or by blocks: the marker, the rank in two digits, a kind, the payload and "$\n". The kind is
+// '+' if the line goes on, '.' if it ends, and '~' for a tick that the rank spent running in one call.
+const (
+	marker       = "@gompio "
+	payloadBytes = 128 - len(marker) - len("00+$\n")
 )
 
 // yielding asks ranks that wait to give up the processor, since they may outnumber the cores.
@@ -33,34 +41,56 @@ var yielding = []string{
 	"MPIR_CVAR_CH4_PROGRESS_THROTTLE=1", "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT=16",
 }
 
-// A job is one launch. Each rank appends to a trace file, which the job follows.
+// A job is one launch, which runs the program's scenarios from next up to end.
 type job struct {
 	*Runner
-	prefix  string
-	queue   []int
-	deliver func(int, *trace.Trace)
-	ranks   []follower
+	next, end int
+	deliver   func(int, *trace.Trace)
+	ranks     []rankState
+	streams   [2]stream
 
-	runs        map[int]*trace.Trace // by place in the queue, until delivered
-	finished    int
-	library     string
-	hints       map[string]string
-	ending      trace.Ending
-	explanation string
+	runs           map[int]*trace.Trace // until delivered
+	library        string
+	hints          map[string]string
+	messages       []string // the first lines that are no records
+	stall          stall
+	ending         trace.Ending
+	why, situation string // of the ending
 }
 
-type follower struct {
-	offset     int64
-	pid, ended int
+type rankState struct {
+	pid, scenario int
+	line          []byte
+	spun          bool
 }
 
-func (r *Runner) runJob(ctx context.Context, ranks int, queue []int, deliver func(int, *trace.Trace)) (*job, error) {
-	// Open MPI names a semaphore after a file's base name, and a killed job can leave it locked.
-	prefix := filepath.Join(r.scratch, rand.Text()[:10])
-	j := &job{Runner: r, prefix: prefix, queue: queue, deliver: deliver,
-		ranks: make([]follower, ranks), runs: map[int]*trace.Trace{}, hints: map[string]string{}}
-	launcher, err := j.start()
-	if err != nil {
+// A stream gathers one of the launcher's outputs.
+type stream struct {
+	mutex sync.Mutex
+	text  []byte
+}
+
+func (s *stream) Write(text []byte) (int, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.text = append(s.text, text...)
+	return len(text), nil
+}
+
+// take removes the whole lines.
+func (s *stream) take() string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	lines := string(s.text[:bytes.LastIndexByte(s.text, '\n')+1])
+	s.text = s.text[len(lines):]
+	return lines
+}
+
+func (r *Runner) runJob(ctx context.Context, ranks, first, end int, deliver func(int, *trace.Trace)) (*job, error) {
+	j := &job{Runner: r, next: first, end: end, deliver: deliver, ranks: slices.Repeat([]rankState{{scenario: first}}, ranks),
+		runs: map[int]*trace.Trace{}, hints: map[string]string{}}
+	launcher := j.command()
+	if err := launcher.Start(); err != nil {
 		return nil, err
 	}
 	exited := make(chan struct{})
@@ -68,203 +98,157 @@ func (r *Runner) runJob(ctx context.Context, ranks int, queue []int, deliver fun
 		_ = launcher.Wait() // ProcessState has the outcome
 		close(exited)
 	}()
-	err = j.watch(ctx, exited)
-	j.stop(launcher.Process.Pid, exited)
-	if j.ending == trace.Hang {
-		j.explanation = fmt.Sprintf("no progress for %v", r.patience.with(j.current()))
-	} else {
-		j.explanation = fmt.Sprintf("the launcher ended with %v%s", launcher.ProcessState, j.output())
+	err := j.watch(ctx, exited)
+	if j.ending == trace.Crash {
+		j.why = strings.Join(append([]string{fmt.Sprint("the launcher ended with ", launcher.ProcessState)}, j.messages...), "\n")
 	}
+	r.stopping.Go(func() { j.stop(launcher.Process.Pid, exited) })
 	if err == nil && !j.started() {
-		err = fmt.Errorf("%q did not start %d ranks: %s", r.Launch, ranks, j.explanation)
+		err = fmt.Errorf("%q did not start %d ranks, or does not forward their output: %s", r.Launch, ranks, j.why)
 	}
 	return j, err
 }
 
-func (j *job) start() (*exec.Cmd, error) {
-	if err := os.WriteFile(j.prefix+".list", []byte(strings.Trim(fmt.Sprint(j.queue), "[]")), 0o644); err != nil {
-		return nil, err
-	}
-	for rank := range j.ranks { // made here, so that no NFS client remembers them as missing
-		if err := os.WriteFile(j.tracePath(rank), nil, 0o644); err != nil {
-			return nil, err
-		}
-	}
-	log, err := os.Create(j.prefix + ".log")
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
+func (j *job) command() *exec.Cmd {
 	ranks := strconv.Itoa(len(j.ranks))
 	var words []string
 	for _, word := range j.launch {
 		words = append(words, strings.ReplaceAll(word, RanksWord, ranks))
 	}
-	alarm := strconv.Itoa(int(2*j.patience.longest().Seconds()) + 30)
-	launcher := exec.Command(words[0], append(words[1:], j.program(), j.prefix, ranks, alarm)...)
+	// Open MPI names a semaphore after a file's base name, and a killed job can leave it locked.
+	prefix := filepath.Join(j.dir, rand.Text()[:10])
+	alarm := strconv.Itoa(int(2*cmp.Or(j.Timeout, longestTimeout.idle).Seconds()) + 30)
+	launcher := exec.Command(words[0], append(words[1:], j.program, prefix, ranks, alarm, strconv.Itoa(j.next), strconv.Itoa(j.end))...)
 	launcher.Env = append(slices.Clone(yielding), os.Environ()...)
-	launcher.Stdout, launcher.Stderr = log, log
+	launcher.Stdout, launcher.Stderr, launcher.WaitDelay = &j.streams[0], &j.streams[1], stopTime
 	launcher.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	return launcher, launcher.Start()
+	return launcher
 }
-
-func (j *job) tracePath(rank int) string { return fmt.Sprintf("%s.trace%d", j.prefix, rank) }
 
 func (j *job) started() bool {
-	return !slices.ContainsFunc(j.ranks, func(f follower) bool { return f.pid == 0 })
+	return !slices.ContainsFunc(j.ranks, func(r rankState) bool { return r.pid == 0 })
 }
 
-// watch follows the ranks until the launcher exits or nothing happens for too long. Time is
-// counted in polls, so that it stands still while this process is stopped or starved.
+// watch follows the ranks until the launcher exits or the job hangs.
 func (j *job) watch(ctx context.Context, exited <-chan struct{}) error {
-	ticker := time.NewTicker(pollInterval)
+	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for idle := time.Duration(0); j.ending == trace.Finished; idle += pollInterval {
+	for j.ending == trace.Finished {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-exited:
 			j.ending = trace.Crash // if anything is left to run
 		case <-ticker.C:
+			j.stall.idle += tick
 		}
-		running := j.started()
-		progressed, err := j.poll()
-		if err != nil {
+		if err := j.readOutput(); err != nil {
 			return err
 		}
-		if progressed && running {
-			j.patience.longestPause = max(j.patience.longestPause, idle)
+		if j.situation = ""; j.stall.idle > 0 && j.next < min(j.end, len(j.cases)) {
+			key, _ := j.cases[j.next].StuckAt(j.run(j.next))
+			j.situation = j.cases[j.next].Situation(key)
 		}
-		if progressed {
-			idle = 0
-		}
-		if j.ending == trace.Finished && (running && idle > j.patience.with(j.current()) || idle > startTime) {
-			j.ending = trace.Hang
+		if j.ending == trace.Finished && (j.started() && j.timeouts.expired(j.situation, j.stall) || !j.started() && j.stall.idle > startTime) {
+			j.ending, j.why = trace.Hang, fmt.Sprintf("no progress for %v", j.stall.idle)
 		}
 	}
 	return nil
 }
 
-// current is the earliest call that has not returned, or nil outside the scenarios.
-func (j *job) current() *scenario.Op {
-	if j.finished == len(j.queue) || j.queue[j.finished] == probe {
-		return nil
-	}
-	c := j.cases[j.queue[j.finished]]
-	if key, stuck := c.StuckAt(j.run(j.finished)); stuck {
-		return c.Steps[key.Step].Ops[key.Rank]
-	}
-	return nil
-}
-
-func (j *job) poll() (progressed bool, _ error) {
-	ended := len(j.queue)
-	for rank := range j.ranks {
-		f := &j.ranks[rank]
-		text, err := newLines(j.tracePath(rank), f.offset)
-		if err != nil {
-			return false, err
-		}
-		for line := range strings.Lines(text) {
-			if err := j.read(f, strings.TrimSpace(line)); err != nil {
-				return false, err
+func (j *job) readOutput() error {
+	const mostMessages = 6
+	for line := range strings.Lines(j.streams[0].take() + j.streams[1].take()) {
+		if _, record, found := strings.Cut(line, marker); found {
+			if err := j.readRecord(strings.TrimRight(record, "\r\n")); err != nil {
+				return fmt.Errorf("%q does not forward the ranks' output unchanged: %w", j.Launch, err)
 			}
+		} else if line = strings.Trim(line, "=-* \t\r\n"); line != "" && len(j.messages) < mostMessages {
+			j.messages = append(j.messages, fmt.Sprintf("%.200s", strings.ToValidUTF8(line, "?")))
 		}
-		f.offset += int64(len(text))
-		progressed, ended = progressed || text != "", min(ended, f.ended)
 	}
-	for ; j.finished < ended; j.finished++ {
-		run := j.run(j.finished)
+	for !slices.ContainsFunc(j.ranks, func(r rankState) bool { return r.scenario == j.next }) {
+		run := j.run(j.next)
 		if run.Ending == trace.Skipped {
 			run.Detail = "needs MPI 3.1"
 		}
-		j.deliver(j.queue[j.finished], run)
-		delete(j.runs, j.finished)
+		j.deliver(j.next, run)
+		delete(j.runs, j.next)
+		j.next++
 	}
-	return progressed, nil
+	return nil
 }
 
-// newLines reads the whole lines of a file from an offset on.
-func newLines(name string, offset int64) (string, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return "", err
+func (j *job) readRecord(record string) error {
+	number, err := strconv.ParseUint(record[:min(2, len(record))], 10, 8)
+	if err != nil || int(number) >= len(j.ranks) || len(record) != len("00+$")+payloadBytes || !strings.HasSuffix(record, "$") {
+		return fmt.Errorf("%.60q is not a whole record", record)
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.NewSectionReader(file, offset, 1<<30))
-	return string(data[:bytes.LastIndexByte(data, '\n')+1]), err
+	rank := &j.ranks[number]
+	if record[2] == '~' {
+		if rank.spun = true; !slices.ContainsFunc(j.ranks, func(r rankState) bool { return !r.spun }) {
+			j.setStall(stall{j.stall.idle, j.stall.spun + tick})
+		}
+		return nil
+	}
+	if j.started() {
+		j.timeouts.ended(j.stall)
+	}
+	j.setStall(stall{})
+	if rank.line = append(rank.line, record[3:3+payloadBytes]...); record[2] == '+' {
+		return nil
+	}
+	line := strings.TrimSpace(string(rank.line))
+	rank.line = rank.line[:0]
+	return j.readLine(rank, line)
 }
 
-func (j *job) run(place int) *trace.Trace {
-	if j.runs[place] == nil {
-		j.runs[place] = trace.New()
+func (j *job) setStall(s stall) {
+	j.stall = s
+	for i := range j.ranks {
+		j.ranks[i].spun = false
 	}
-	return j.runs[place]
 }
 
-func (j *job) read(f *follower, line string) (err error) {
+func (j *job) readLine(rank *rankState, line string) (err error) {
 	switch keyword, rest, _ := strings.Cut(line, " "); keyword {
 	case "pid":
-		f.pid, err = strconv.Atoi(rest)
+		rank.pid, err = strconv.Atoi(rest)
 	case "library":
 		j.library, _, _ = strings.Cut(strings.Join(strings.Fields(strings.Replace(rest, "Version:", "", 1)), " "), ",")
 	case "hint":
 		key, value, _ := strings.Cut(rest, " ")
 		j.hints[key] = value
-	case "begin":
 	case "end":
-		f.ended++
+		rank.scenario++
 	default:
-		err = j.run(f.ended).Add(line)
+		err = j.run(rank.scenario).Add(line)
 	}
 	return err
 }
 
-// unfinished is the trace of the scenario in which the job ended.
-func (j *job) unfinished() *trace.Trace {
-	run := j.run(j.finished)
-	run.Ending, run.Detail = j.ending, j.explanation
-	return run
+func (j *job) run(index int) *trace.Trace {
+	if j.runs[index] == nil {
+		j.runs[index] = trace.New()
+	}
+	return j.runs[index]
 }
 
 // stop leaves no process of the job behind. Launchers put ranks in process groups of their own,
 // so the local ones are killed by the ids that they reported. Remote ones are the launcher's to
 // end, and failing that end themselves by their alarm.
 func (j *job) stop(launcher int, exited <-chan struct{}) {
+	_ = syscall.Kill(-launcher, syscall.SIGTERM) // fails if the group is empty already
+	for _, rank := range j.ranks {
+		// The id may be from another machine, or have been used again.
+		if running, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", rank.pid)); strings.HasPrefix(filepath.Base(running), programPrefix(j.dir)) {
+			_ = syscall.Kill(rank.pid, syscall.SIGKILL)
+		}
+	}
 	select {
 	case <-exited:
-	default:
-		_ = syscall.Kill(-launcher, syscall.SIGTERM)
-		j.killRanks()
-		select {
-		case <-exited:
-		case <-time.After(stopTime):
-		}
+	case <-time.After(stopTime):
 	}
-	_ = syscall.Kill(-launcher, syscall.SIGKILL) // fails if the group is empty already
-	j.killRanks()
+	_ = syscall.Kill(-launcher, syscall.SIGKILL)
 	<-exited
-}
-
-func (j *job) killRanks() {
-	program, err := os.Stat(j.program())
-	for _, f := range j.ranks {
-		// The id may be from another machine, or have been used again.
-		running, gone := os.Stat(fmt.Sprintf("/proc/%d/exe", f.pid))
-		if err == nil && gone == nil && os.SameFile(program, running) {
-			_ = syscall.Kill(f.pid, syscall.SIGKILL)
-		}
-	}
-}
-
-// output gives the first lines that the job printed.
-func (j *job) output() (text string) {
-	const mostLines = 6
-	log, _ := newLines(j.prefix+".log", 0)
-	for line := range strings.Lines(log) {
-		if line = strings.Trim(line, "=-* \t\r\n"); line != "" && strings.Count(text, "\n") < mostLines {
-			text += fmt.Sprintf("\n%.200s", strings.ToValidUTF8(line, "?"))
-		}
-	}
-	return text
 }

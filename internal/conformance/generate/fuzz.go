@@ -3,16 +3,15 @@ package generate
 import (
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/gompio/gompio/internal/conformance/judge"
 	"github.com/gompio/gompio/internal/conformance/model"
+	"github.com/gompio/gompio/internal/conformance/suite"
 	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
 // A Fuzzer compares a system with the model on generated scenarios.
 type Fuzzer struct {
-	Run     judge.Runner
+	Run     suite.Runner
 	Binding model.Level
 	// Batch is how many scenarios to hand to Run at once, which spares an MPI its start-up.
 	Batch int
@@ -21,42 +20,28 @@ type Fuzzer struct {
 // A Failure is a scenario with its verdict.
 type Failure struct {
 	*Draft
-	Result judge.Result
-}
-
-// Kind is the same for failures that probably have one cause: what was wrong, in what sort of call.
-func (f *Failure) Kind() string {
-	first := f.Result.Failures[0]
-	op := f.Steps[first.Key.Step].Ops[first.Key.Rank]
-	if op.Started != nil {
-		op = op.Started
-	}
-	kind := strings.NewReplacer("_at", "", "_begin", "").Replace(op.Verb) + " " + first.Field
-	if first.Field == "error" || first.Field == "outcome" {
-		kind += " " + first.Got
-	}
-	return kind
+	Result suite.Result
 }
 
 // judge runs drafts until each returns false.
-func (f *Fuzzer) judge(ctx context.Context, drafts []*Draft, each func(*Draft, judge.Result) bool) error {
-	cases := make([]*judge.Case, len(drafts))
+func (f *Fuzzer) judge(ctx context.Context, drafts []*Draft, each func(*Draft, suite.Result) bool) error {
+	cases := make([]*suite.Case, len(drafts))
 	for i, d := range drafts {
 		cases[i] = d.Case
 	}
-	return f.Run(ctx, cases, func(c *judge.Case, run *trace.Trace) bool {
+	return f.Run(ctx, cases, func(c *suite.Case, run *trace.Trace) bool {
 		return each(drafts[slices.Index(cases, c)], c.Judge(run, f.Binding))
 	})
 }
 
 // Fuzz runs the first count scenarios of a seed, and hands over each verdict.
-func (f *Fuzzer) Fuzz(ctx context.Context, seed uint64, count int, each func(*Draft, judge.Result)) error {
+func (f *Fuzzer) Fuzz(ctx context.Context, seed uint64, count int, each func(*Draft, suite.Result)) error {
 	for first := 0; first < count; first += f.Batch {
 		var drafts []*Draft
 		for index := first; index < min(count, first+f.Batch); index++ {
 			drafts = append(drafts, New(seed, index))
 		}
-		err := f.judge(ctx, drafts, func(d *Draft, result judge.Result) bool {
+		err := f.judge(ctx, drafts, func(d *Draft, result suite.Result) bool {
 			each(d, result)
 			return true
 		})
@@ -84,8 +69,8 @@ func (f *Fuzzer) Shrink(ctx context.Context, failure *Failure) (*Failure, error)
 func (f *Fuzzer) firstLike(ctx context.Context, failure *Failure, candidates []*Draft) (found *Failure, _ error) {
 	const candidatesAtOnce = 32
 	for batch := range slices.Chunk(candidates, candidatesAtOnce) {
-		err := f.judge(ctx, batch, func(d *Draft, result judge.Result) bool {
-			if result.Status == judge.Fail && result.Failures[0].Field == failure.Result.Failures[0].Field {
+		err := f.judge(ctx, batch, func(d *Draft, result suite.Result) bool {
+			if result.Status == suite.Fail && result.Failures[0].Field == failure.Result.Failures[0].Field {
 				found = &Failure{d, result}
 			}
 			return found == nil

@@ -9,14 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gompio/gompio/internal/conformance/judge"
 	"github.com/gompio/gompio/internal/conformance/scenario"
 	"github.com/gompio/gompio/internal/conformance/suite"
 )
 
 // A Draft is one scenario as text, with what it means.
 type Draft struct {
-	*judge.Case
+	*suite.Case
 	Lines []string
 }
 

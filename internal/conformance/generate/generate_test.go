@@ -8,8 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/model"
 	"github.com/gompio/gompio/internal/conformance/scenario"
+	"github.com/gompio/gompio/internal/conformance/suite"
 	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
@@ -27,7 +28,7 @@ func TestScenariosLeanToTheEdges(t *testing.T) {
 			op := d.Steps[key.Step].Ops[key.Rank]
 			verbs[op.Verb] = true
 			for edge, here := range map[string]bool{
-				"short read": strings.Contains(expectation["count"].Rule, "end of the file"),
+				"short read": expectation["count"].Rule == model.ShortRead,
 				"append":     strings.Contains(op.Text, "append"),
 				"seek end":   op.Whence == "end",
 				"idle rank":  op.Access != nil && op.Access.Collective && op.Count == 0 && d.Ranks > 1,
@@ -51,7 +52,7 @@ func TestScenariosLeanToTheEdges(t *testing.T) {
 }
 
 // countsTheRequest is a system that is right but for one bug: a collective read reports the count that it asked for.
-func countsTheRequest(_ context.Context, cases []*judge.Case, each func(*judge.Case, *trace.Trace) bool) error {
+func countsTheRequest(_ context.Context, cases []*suite.Case, each func(*suite.Case, *trace.Trace) bool) error {
 	for _, c := range cases {
 		run := trace.New()
 		for key, expectation := range c.Prediction.Calls {
@@ -74,13 +75,13 @@ func countsTheRequest(_ context.Context, cases []*judge.Case, each func(*judge.C
 func TestAFailureShrinksToItsCause(t *testing.T) {
 	fuzzer := Fuzzer{Run: countsTheRequest, Batch: 16}
 	var failures []*Failure
-	require.NoError(t, fuzzer.Fuzz(t.Context(), 1, 60, func(d *Draft, result judge.Result) {
-		if result.Status == judge.Fail {
+	require.NoError(t, fuzzer.Fuzz(t.Context(), 1, 60, func(d *Draft, result suite.Result) {
+		if result.Status == suite.Fail {
 			failures = append(failures, &Failure{d, result})
 		}
 	}))
 	require.NotEmpty(t, failures)
-	assert.Equal(t, "read_all count", failures[0].Kind())
+	assert.Equal(t, "a read gives the wrong count at the end of the file", failures[0].Result.Cause)
 	minimal, err := fuzzer.Shrink(t.Context(), failures[0])
 	require.NoError(t, err)
 	assert.LessOrEqual(t, len(minimal.Lines), 3, minimal.Text())

@@ -20,6 +20,7 @@ type fixture interface {
 	io.Closer
 	Size() (int64, error)
 	Truncate(size int64) error
+	Sync() error
 }
 
 type osFixture struct{ *os.File }
@@ -66,10 +67,26 @@ func (p *player) replace(size int64, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.Truncate(size), whole(f.WriteAt, data, 0), f.Close())
+	err = errors.Join(f.Truncate(size), whole(f.WriteAt, data, 0))
+	if p.ranks.Size() > 1 && !p.oneClient { // a close may return before other clients can see the bytes
+		err = errors.Join(err, f.Sync())
+	}
+	return errors.Join(err, f.Close())
+}
+
+// dropCache makes this client forget the file's pages. A driver's own open has to see to that.
+func (p *player) dropCache() {
+	if p.driver != nil || p.oneClient {
+		return
+	}
+	if f, err := os.Open(p.path); err == nil { // the next call reports what is wrong
+		dropPages(f)
+		_ = f.Close()
+	}
 }
 
 func (p *player) inspect(result trace.Result) error {
+	p.dropCache()
 	f, err := p.fixture(false)
 	if errors.Is(err, fs.ErrNotExist) {
 		result["size"] = trace.Absent

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"strings"
 
 	"github.com/gompio/gompio/comm"
@@ -25,6 +24,8 @@ type player struct {
 	driver driver.Driver
 	path   string
 	hints  mpiio.Info
+	// oneClient says that all ranks reach the file through the same cache.
+	oneClient bool
 
 	files    [scenario.MaxHandles]*mpiio.File
 	requests [scenario.MaxRequests + 1]*transfer
@@ -42,7 +43,7 @@ func (p *player) do(op *scenario.Op) (trace.Result, error) {
 	case "type":
 		err = describe(op.Type, result)
 	case "delete":
-		err = mpiio.Delete(p.path, p.options(nil)...)
+		err = mpiio.Delete(p.path, p.options(p.hints)...)
 	case "open":
 		err = p.open(op)
 	default:
@@ -94,17 +95,8 @@ func (p *player) cleanUp() {
 	}
 }
 
-func info(base mpiio.Info, hints []scenario.Hint) mpiio.Info {
-	all := mpiio.Info{}
-	maps.Copy(all, base)
-	for _, hint := range hints {
-		all[hint.Key] = hint.Value
-	}
-	return all
-}
-
-func (p *player) options(hints []scenario.Hint) []mpiio.Option {
-	options := []mpiio.Option{mpiio.WithInfo(info(p.hints, hints))}
+func (p *player) options(hints mpiio.Info) []mpiio.Option {
+	options := []mpiio.Option{mpiio.WithInfo(hints)}
 	if p.driver != nil {
 		options = append(options, mpiio.WithDriver(p.driver))
 	}
@@ -140,7 +132,7 @@ func (p *player) open(op *scenario.Op) (err error) {
 		}
 		ranks = p.self
 	}
-	p.files[op.Handle], err = mpiio.Open(p.ctx, ranks, p.path, mode, p.options(op.Hints)...)
+	p.files[op.Handle], err = mpiio.Open(p.ctx, ranks, p.path, mode, p.options(op.AllHints(p.hints))...)
 	return err
 }
 
@@ -170,7 +162,7 @@ func (p *player) call(f *mpiio.File, op *scenario.Op, result trace.Result) (err 
 	case "set_atomicity":
 		return f.SetAtomicity(p.ctx, op.Number == 1)
 	case "set_info":
-		return f.SetInfo(p.ctx, info(nil, op.Hints))
+		return f.SetInfo(p.ctx, op.Hints)
 	case "seek":
 		_, err = f.Seek(op.Number, whences[op.Whence])
 	case "seek_shared":
@@ -246,7 +238,7 @@ func (p *player) setView(f *mpiio.File, op *scenario.Op) (err error) {
 	if view.Filetype, err = build(op.Type); err != nil {
 		return err
 	}
-	return f.SetView(p.ctx, view, mpiio.WithInfo(info(nil, op.Hints)))
+	return f.SetView(p.ctx, view, mpiio.WithInfo(op.Hints))
 }
 
 func describe(t *scenario.Type, result trace.Result) error {

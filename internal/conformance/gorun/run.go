@@ -14,19 +14,19 @@ import (
 	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fs/driver"
-	"github.com/gompio/gompio/internal/conformance/judge"
+	"github.com/gompio/gompio/internal/conformance/suite"
 	"github.com/gompio/gompio/internal/conformance/trace"
 	"github.com/gompio/gompio/mpiio"
 )
 
 // A Runner says where and how scenarios run. Its zero value uses the temporary directory.
 type Runner struct {
-	Dir         func(rank int) string
+	Dir         string
+	RankDir     func(rank int) string // replaces Dir
 	Driver      driver.Driver
 	Hints       mpiio.Info
 	HintSeed    uint64        // not zero: each scenario gets tuning hints drawn from this
@@ -34,115 +34,94 @@ type Runner struct {
 	Timeout     time.Duration // for one call
 }
 
-// A Start runs body on that many new ranks.
-type Start = func(ctx context.Context, ranks int, body func(context.Context, *comm.Comm) error) error
+// Local is a suite.Runner that starts goroutine ranks for each scenario.
+func (r *Runner) Local(ctx context.Context, cases []*suite.Case, each func(*suite.Case, *trace.Trace) bool) error {
+	return r.OnNewRanks(func(ctx context.Context, ranks int, body func(context.Context, *comm.Comm) error) error {
+		return comm.RunLocal(ctx, ranks, body)
+	})(ctx, cases, each)
+}
 
-// Goroutines starts goroutine ranks.
-func Goroutines(ctx context.Context, ranks int, body func(context.Context, *comm.Comm) error) error {
-	return comm.RunLocal(ctx, ranks, body)
+// OnNewRanks runs each scenario on ranks that start makes in this process.
+func (r *Runner) OnNewRanks(start func(context.Context, int, func(context.Context, *comm.Comm) error) error) suite.Runner {
+	return r.oneByOne(func(ctx context.Context, c *suite.Case, name string) ([]part, error) {
+		parts := make([]part, c.Ranks)
+		err := start(ctx, c.Ranks, func(ctx context.Context, ranks *comm.Comm) error {
+			parts[ranks.Rank()] = r.play(ctx, ranks, c, name)
+			return nil
+		})
+		return parts, cmp.Or(ctx.Err(), err)
+	})
+}
+
+// InJob runs each scenario on the first ranks of a job. That is collective, and every rank gets
+// the whole traces.
+func (r *Runner) InJob(job *comm.Comm) suite.Runner {
+	return r.oneByOne(func(ctx context.Context, c *suite.Case, name string) ([]part, error) {
+		if c.Ranks > job.Size() {
+			return []part{{string(trace.Skipped), fmt.Sprintf("needs %d ranks", c.Ranks)}}, nil
+		}
+		shared := []byte(name)
+		if err := job.Broadcast(ctx, 0, shared); err != nil {
+			return nil, err
+		}
+		ranks, err := job.Split(ctx, min(job.Rank()/c.Ranks, 1), job.Rank())
+		if err != nil {
+			return nil, err
+		}
+		parts := make([]part, c.Ranks)
+		if job.Rank() < c.Ranks {
+			parts[job.Rank()] = r.play(ctx, ranks, c, string(shared))
+		}
+		_ = ranks.Free() // after a hang it fails too, and the trace says why
+		for rank := 0; rank < c.Ranks && err == nil; rank++ {
+			err = broadcast(ctx, job, rank, &parts[rank])
+		}
+		return parts, err
+	})
 }
 
 // A part is one rank's share of a trace.
 type part struct{ Text, Detail string }
 
-func merge(parts []part) (*trace.Trace, error) {
-	run := trace.New()
-	for _, p := range parts {
-		if err := run.Add(p.Text); err != nil {
-			return nil, err
+func (r *Runner) oneByOne(play func(ctx context.Context, c *suite.Case, name string) ([]part, error)) suite.Runner {
+	return func(ctx context.Context, cases []*suite.Case, each func(*suite.Case, *trace.Trace) bool) error {
+		for _, c := range cases {
+			run, parts, err := trace.New(), []part{{string(trace.Skipped), fmt.Sprintf("needs a file of %d bytes", c.Prediction.PeakSize)}}, error(nil)
+			if r.MaxFileSize == 0 || c.Prediction.PeakSize <= r.MaxFileSize {
+				parts, err = play(ctx, c, fileName())
+			}
+			for _, p := range parts {
+				err, run.Detail = cmp.Or(err, run.Add(p.Text)), cmp.Or(run.Detail, p.Detail)
+			}
+			if err != nil {
+				return fmt.Errorf("scenario %s: %w", c.Name, err)
+			}
+			if !each(c, run) {
+				break
+			}
 		}
-		run.Detail = cmp.Or(run.Detail, p.Detail)
-	}
-	return run, nil
-}
-
-func (r *Runner) tooLarge(c *judge.Case) *trace.Trace {
-	if r.MaxFileSize > 0 && c.Prediction.PeakSize > r.MaxFileSize {
-		return trace.Skip(fmt.Sprintf("needs a file of %d bytes", c.Prediction.PeakSize))
-	}
-	return nil
-}
-
-// Run runs one scenario on new ranks.
-func (r *Runner) Run(ctx context.Context, start Start, c *judge.Case) (*trace.Trace, error) {
-	if skipped := r.tooLarge(c); skipped != nil {
-		return skipped, nil
-	}
-	var mutex sync.Mutex
-	var parts []part
-	name := fileName()
-	err := start(ctx, c.Ranks, func(ctx context.Context, ranks *comm.Comm) error {
-		mine := r.play(ctx, ranks, c, name)
-		mutex.Lock()
-		defer mutex.Unlock()
-		parts = append(parts, mine)
 		return nil
-	})
-	if err = cmp.Or(ctx.Err(), err); err != nil {
-		return nil, fmt.Errorf("scenario %s: %w", c.Name, err)
 	}
-	if len(parts) != c.Ranks {
-		return nil, fmt.Errorf("scenario %s: %d of %d ranks ran in this process", c.Name, len(parts), c.Ranks)
-	}
-	return merge(parts)
 }
 
-// RunInJob runs one scenario on the first ranks of a job. It is collective, and every rank gets
-// the whole trace.
-func (r *Runner) RunInJob(ctx context.Context, job *comm.Comm, c *judge.Case) (*trace.Trace, error) {
-	if c.Ranks > job.Size() {
-		return trace.Skip(fmt.Sprintf("needs %d ranks", c.Ranks)), nil
-	}
-	if skipped := r.tooLarge(c); skipped != nil {
-		return skipped, nil
-	}
-	name := []byte(fileName())
-	if err := job.Broadcast(ctx, 0, name); err != nil {
-		return nil, err
-	}
-	ranks, err := job.Split(ctx, min(job.Rank()/c.Ranks, 1), job.Rank())
-	if err != nil {
-		return nil, err
-	}
-	var mine part
-	if job.Rank() < c.Ranks {
-		mine = r.play(ctx, ranks, c, string(name))
-	}
-	_ = ranks.Free() // after a hang it fails too, and the trace says why
-	parts := make([]part, c.Ranks)
-	for rank := range parts {
-		if parts[rank], err = broadcast(ctx, job, rank, mine); err != nil {
-			return nil, fmt.Errorf("scenario %s: %w", c.Name, err)
-		}
-	}
-	return merge(parts)
-}
-
-func broadcast(ctx context.Context, job *comm.Comm, root int, mine part) (theirs part, _ error) {
-	message, err := json.Marshal(mine)
-	if err != nil {
-		return theirs, err
-	}
+func broadcast(ctx context.Context, job *comm.Comm, root int, p *part) error {
+	message, _ := json.Marshal(p) // strings always encode
 	length := binary.BigEndian.AppendUint32(nil, uint32(len(message)))
 	if err := job.Broadcast(ctx, root, length); err != nil {
-		return theirs, err
+		return err
 	}
 	if job.Rank() != root {
 		message = make([]byte, binary.BigEndian.Uint32(length))
 	}
-	if err := job.Broadcast(ctx, root, message); err != nil {
-		return theirs, err
-	}
-	err = json.Unmarshal(message, &theirs)
-	return theirs, err
+	return cmp.Or(job.Broadcast(ctx, root, message), json.Unmarshal(message, p))
 }
 
 func fileName() string { return "gompio-conform-" + rand.Text()[:12] }
 
 func (r *Runner) path(rank int, name string) string {
-	dir := ""
-	if r.Dir != nil {
-		dir = r.Dir(rank)
+	dir := r.Dir
+	if r.RankDir != nil {
+		dir = r.RankDir(rank)
 	}
 	return filepath.Join(cmp.Or(dir, os.TempDir()), name)
 }
@@ -150,22 +129,25 @@ func (r *Runner) path(rank int, name string) string {
 var errHang = errors.New("no progress")
 
 // play makes one rank's calls.
-func (r *Runner) play(ctx context.Context, ranks *comm.Comm, c *judge.Case, name string) part {
+func (r *Runner) play(ctx context.Context, ranks *comm.Comm, c *suite.Case, name string) part {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := cmp.Or(r.Timeout, time.Minute)
 	watchdog := time.AfterFunc(timeout, func() { cancel(errHang) })
 	defer watchdog.Stop()
 	p := &player{ctx: ctx, ranks: ranks, driver: r.Driver, path: r.path(ranks.Rank(), name), hints: r.HintsFor(c.Name)}
+	p.oneClient = r.RankDir == nil && ranks.Provider() == "local"
 	defer p.cleanUp()
 	run := trace.New()
-	for i, step := range c.Steps {
-		op := step.Ops[ranks.Rank()]
-		if op == nil {
+	for key, op := range c.Ops() {
+		if key.Rank != ranks.Rank() {
 			continue
 		}
 		watchdog.Reset(timeout)
 		result, err := p.do(op)
+		if c.FollowsFixture(key.Step) {
+			p.dropCache()
+		}
 		if errors.Is(context.Cause(ctx), errHang) {
 			run.Ending, run.Detail = trace.Hang, fmt.Sprintf("no progress for %v", timeout)
 			break
@@ -175,10 +157,10 @@ func (r *Runner) play(ctx context.Context, ranks *comm.Comm, c *judge.Case, name
 			cancel(err) // so that cleaning up releases the other ranks
 			break
 		}
-		if key := (trace.Key{Step: i, Rank: ranks.Rank()}); err != nil && c.Prediction.Calls[key]["error"].Text != result["error"] {
+		if err != nil && c.Prediction.Calls[key]["error"].Text != result["error"] {
 			run.Detail = cmp.Or(run.Detail, err.Error())
 		}
-		run.Results[trace.Key{Step: i, Rank: ranks.Rank()}] = result
+		run.Results[key] = result
 	}
 	return part{run.String(), run.Detail}
 }
@@ -199,7 +181,7 @@ var tunings = []struct {
 }
 
 // HintsFor gives the hints under which a scenario runs, before its own are added.
-func (r *Runner) HintsFor(name string) mpiio.Info {
+func (r *Runner) HintsFor(name string) map[string]string {
 	hints := mpiio.Info{}
 	if r.HintSeed != 0 {
 		hash := fnv.New64a()
@@ -222,7 +204,7 @@ func (r *Runner) Probe(ctx context.Context, job *comm.Comm) (mpiio.Info, error) 
 		return nil, err
 	}
 	p := player{driver: r.Driver, hints: r.Hints}
-	file, err := mpiio.Open(ctx, job, r.path(job.Rank(), string(name)), mpiio.ReadWrite|mpiio.Create|mpiio.DeleteOnClose, p.options(nil)...)
+	file, err := mpiio.Open(ctx, job, r.path(job.Rank(), string(name)), mpiio.ReadWrite|mpiio.Create|mpiio.DeleteOnClose, p.options(p.hints)...)
 	if err != nil {
 		return nil, err
 	}

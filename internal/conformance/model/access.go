@@ -14,18 +14,19 @@ import (
 
 // A transfer moves the elements of one access between memory and the file.
 type transfer struct {
-	call
+	evaluation
 	view    *view
 	inFile  *plaintype.Map // the memory type, with the element sizes of the file
 	start   int64          // data bytes of the view before the first element
 	memory  []byte
+	stale   []byte // the memory of a read that missed other ranks' writes
 	levels  []Level
 	offsets []int64 // the file bytes touched
 
 	elements, memoryBytes, fileBytes int64 // moved so far
 }
 
-func (c call) access(h *handle) (Expectation, error) {
+func (c evaluation) access(h *handle) (Expectation, error) {
 	op, access := c.op, c.op.Access
 	inFile, err := h.view.inFile(op.Type)
 	if err != nil {
@@ -42,7 +43,7 @@ func (c call) access(h *handle) (Expectation, error) {
 	if err := c.mayAccess(h, p, asked); err != nil {
 		return nil, err
 	}
-	t := &transfer{call: c, view: h.view, inFile: inFile, start: p.at * h.view.etype.Size}
+	t := &transfer{evaluation: c, view: h.view, inFile: inFile, start: p.at * h.view.etype.Size}
 	e, err := t.run(size)
 	if err != nil {
 		return nil, err
@@ -56,7 +57,7 @@ func (c call) access(h *handle) (Expectation, error) {
 	return success(), nil
 }
 
-func (c call) forbidden(h *handle, size int64) (class, why string) {
+func (c evaluation) forbidden(h *handle, size int64) (class, why string) {
 	switch access := c.op.Access; {
 	case access.Write && h.has("rdonly"):
 		return "ERR_READ_ONLY", "a read-only handle cannot write"
@@ -72,7 +73,7 @@ func (c call) forbidden(h *handle, size int64) (class, why string) {
 	return "", ""
 }
 
-func (c call) pointer(h *handle) *pointer {
+func (c evaluation) pointer(h *handle) *pointer {
 	switch c.op.Access.Pointer {
 	case scenario.Explicit:
 		return &pointer{at: c.op.Number}
@@ -82,7 +83,7 @@ func (c call) pointer(h *handle) *pointer {
 	return &h.individual
 }
 
-func (c call) mayAccess(h *handle, p *pointer, asked int64) error {
+func (c evaluation) mayAccess(h *handle, p *pointer, asked int64) error {
 	var errs [3]error
 	if asked > 0 {
 		errs[0] = h.view.reaches(p.at + asked)
@@ -94,13 +95,13 @@ func (c call) mayAccess(h *handle, p *pointer, asked int64) error {
 		errs[1] = p.usable()
 	}
 	if shared {
-		errs[2] = cmp.Or(c.sameViews(h), c.orderIsMoot())
+		errs[2] = cmp.Or(c.sameViews(h), c.orderDoesNotMatter())
 	}
 	return cmp.Or(errs[:]...)
 }
 
 // racing reports whether other ranks use the shared pointer in the same step, in no set order.
-func (c call) racing() bool {
+func (c evaluation) racing() bool {
 	if c.op.Access.Pointer != scenario.Shared || c.op.Access.Collective || c.handles[c.op.Handle][0].self || c.op.Count == 0 {
 		return false
 	}
@@ -112,7 +113,7 @@ func (c call) racing() bool {
 	return false
 }
 
-func (c call) orderIsMoot() error {
+func (c evaluation) orderDoesNotMatter() error {
 	if !c.racing() {
 		return nil
 	}
@@ -124,7 +125,7 @@ func (c call) orderIsMoot() error {
 	return nil
 }
 
-func (c call) complete(h *handle) Expectation {
+func (c evaluation) complete(h *handle) Expectation {
 	started := c.op.Started
 	h.requests--
 	h.split = h.split && started.Access.Timing != scenario.Split
@@ -137,6 +138,7 @@ func (t *transfer) run(size int64) (Expectation, error) {
 	t.memory = make([]byte, min(op.Memory.Size, 2*scenario.MaxData))
 	t.levels = make([]Level, len(t.memory))
 	op.Fill(t.memory)
+	t.stale = bytes.Clone(t.memory)
 	for more := true; more && t.fileBytes < size; {
 		var err error
 		if more, err = t.element(); err != nil {
@@ -145,14 +147,14 @@ func (t *transfer) run(size int64) (Expectation, error) {
 	}
 	who := t.actor()
 	if t.racing() {
-		who = t.group()
+		who = t.allRanks()
 	}
 	if err := cmp.Or(t.spend(t.fileBytes), t.order.access(who, t.offsets, op.Access.Write)); err != nil {
 		return nil, err
 	}
 	e := t.status(t.fileBytes < size)
 	if op.Access.Write {
-		return e.with("intact", 1, Required, "a write leaves its buffer unchanged"), nil
+		return e.with("intact", 1, Required, keepsData), nil
 	}
 	e["data"] = t.buffer()
 	return e, nil
@@ -193,13 +195,14 @@ func (t *transfer) write(basic *plaintype.Basic, element []byte, offsets []int64
 	}
 	t.file.opaque = t.file.opaque || t.view.datarep == "internal"
 	for i, offset := range offsets {
-		t.file.put(offset, element[i])
+		old, _ := t.file.at(offset)
+		t.file.put(offset, cell{element[i], old.value})
 	}
 	return nil
 }
 
 func (t *transfer) read(basic *plaintype.Basic, at int64, offsets []int64) (moved bool, _ error) {
-	element, level := make([]byte, len(offsets)), Required
+	element, stale, level := make([]byte, len(offsets)), make([]byte, len(offsets)), Required
 	if t.file.opaque != (t.view.datarep == "internal") {
 		return false, errors.New("only the internal representation can read what it wrote, and it can read nothing else")
 	}
@@ -207,13 +210,16 @@ func (t *transfer) read(basic *plaintype.Basic, at int64, offsets []int64) (move
 		if offset >= t.file.size {
 			return false, nil
 		}
-		var known Level
-		element[i], known = t.file.at(offset)
-		level = max(level, known)
+		cell, known := t.file.at(offset)
+		element[i], stale[i], level = cell.value, cell.value, max(level, known)
+		if t.ranks > 1 { // even a rank's own write may have gone through another
+			stale[i] = cell.before
+		}
 	}
 	if t.view.datarep == "external32" {
-		element = basic.FromExternal32(element)
+		element, stale = basic.FromExternal32(element), basic.FromExternal32(stale)
 	}
+	copy(t.stale[at:], stale)
 	for i, value := range element {
 		t.memory[at+int64(i)], t.levels[at+int64(i)] = value, level
 	}
@@ -221,9 +227,9 @@ func (t *transfer) read(basic *plaintype.Basic, at int64, offsets []int64) (move
 }
 
 func (t *transfer) status(short bool) Expectation {
-	rule, level := "the status counts what was accessed, in the buffer's datatype", Required
+	rule, level := counts, Required
 	if short {
-		rule = "a read that meets the end of the file succeeds, and its status counts what was really read"
+		rule = ShortRead
 		if t.fileBytes%t.view.etype.Size != 0 || t.view.offset(t.start+t.fileBytes) < t.file.size {
 			level = Unspecified // the file ends inside an etype or an element
 		}
@@ -231,7 +237,7 @@ func (t *transfer) status(short bool) Expectation {
 	memory := t.op.Type.Map
 	e := success().with("elements", t.elements, level, rule).with("count", t.memoryBytes/max(memory.Size, 1), level, rule)
 	if t.memoryBytes%max(memory.Size, 1) != 0 {
-		e["count"] = Value{Text: trace.Undefined, Level: level, Rule: rule + "; part of a datatype counts as undefined"}
+		e["count"] = Value{Text: trace.Undefined, Level: level, Rule: rule}
 	}
 	if memory.HasPair || memory.Size == 0 {
 		e.with("elements", t.elements, Unspecified, rule)
@@ -255,6 +261,5 @@ func (t *transfer) buffer() Value {
 			t.levels[at] = Unspecified
 		}
 	}
-	return Value{Text: hex.EncodeToString(t.memory[:shown]), Levels: t.levels[:shown],
-		Rule: "a read delivers the view's data from its position on, and leaves the holes of the buffer alone"}
+	return Value{Text: hex.EncodeToString(t.memory[:shown]), Levels: t.levels[:shown], Stale: t.stale[:shown], Rule: delivers}
 }

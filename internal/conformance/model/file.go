@@ -12,27 +12,30 @@ type file struct {
 	exists  bool
 	size    int64
 	written offsetSet
-	chunks  map[int64]*[chunkBytes]byte
+	chunks  map[int64]*[chunkBytes]cell
 	// opaque says that the "internal" representation, whose bytes are a library's own, wrote it.
 	opaque bool
 }
 
+// A cell is one byte, with the value that it had before the last write through MPI.
+type cell struct{ value, before byte }
+
 func newFile() file {
-	return file{exists: true, written: offsetSet{}, chunks: map[int64]*[chunkBytes]byte{}}
+	return file{exists: true, written: offsetSet{}, chunks: map[int64]*[chunkBytes]cell{}}
 }
 
 // at gives one byte. The standard leaves a byte that was never written undefined.
-func (f *file) at(offset int64) (byte, Level) {
+func (f *file) at(offset int64) (cell, Level) {
 	if f.written.has(offset) {
 		return f.chunks[offset/chunkBytes][offset%chunkBytes], Required
 	}
-	return 0, Conventional
+	return cell{}, Conventional
 }
 
-func (f *file) put(offset int64, value byte) {
+func (f *file) put(offset int64, value cell) {
 	chunk := f.chunks[offset/chunkBytes]
 	if chunk == nil {
-		chunk = new([chunkBytes]byte)
+		chunk = new([chunkBytes]cell)
 		f.chunks[offset/chunkBytes] = chunk
 	}
 	chunk[offset%chunkBytes], f.size = value, max(f.size, offset+1)
@@ -54,32 +57,29 @@ func (f *file) level() Level {
 	return Required
 }
 
-const sizeRule = "the size is one past the highest byte written, or what set_size or preallocate made it"
-
 func (f *file) excerpt(from, n int64) Value {
 	data, levels := make([]byte, n), make([]Level, n)
 	for i := range n {
-		data[i], levels[i] = f.at(from + i)
-		levels[i] = max(levels[i], f.level())
+		cell, level := f.at(from + i)
+		data[i], levels[i] = cell.value, max(level, f.level())
 	}
-	return Value{Text: hex.EncodeToString(data), Levels: levels,
-		Rule: "a write puts its data where the view and the position say, and changes no other byte"}
+	return Value{Text: hex.EncodeToString(data), Levels: levels, Rule: stores}
 }
 
 func (f *file) inspect() Expectation {
 	e := success()
 	if !f.exists {
-		e["size"] = Value{Text: trace.Absent, Rule: "only create makes a file; delete and delete_on_close remove it"}
+		e["size"] = Value{Text: trace.Absent, Rule: existence}
 		return e
 	}
 	e["data"] = f.excerpt(0, min(f.size, trace.Window))
 	if f.size > trace.Window {
 		e["tail"] = f.excerpt(f.size-trace.Tail, trace.Tail)
 	}
-	return e.with("size", f.size, f.level(), sizeRule)
+	return e.with("size", f.size, f.level(), fileSize)
 }
 
-func (w *world) openHandles() (n int) {
+func (w *state) openHandles() (n int) {
 	for _, handles := range w.handles {
 		if handles != nil {
 			n++
@@ -89,7 +89,7 @@ func (w *world) openHandles() (n int) {
 }
 
 // unopened runs the statements that reach the file by its name.
-func (c call) unopened() (Expectation, error) {
+func (c evaluation) unopened() (Expectation, error) {
 	if c.openHandles() > 0 {
 		return nil, errors.New("close the file first")
 	}
@@ -97,7 +97,7 @@ func (c call) unopened() (Expectation, error) {
 	case verb == "inspect":
 		return c.file.inspect(), c.spend(min(c.file.size, trace.Window))
 	case verb == "delete" && !c.file.exists:
-		return failure("ERR_NO_SUCH_FILE", "deleting a missing file gives ERR_NO_SUCH_FILE"), nil
+		return outcome("ERR_NO_SUCH_FILE", missingFile), nil
 	case verb == "truncate":
 		if !c.file.exists {
 			c.file = newFile()
@@ -108,7 +108,7 @@ func (c call) unopened() (Expectation, error) {
 	default:
 		c.file = newFile()
 		for i, value := range c.op.Data.Bytes {
-			c.file.put(int64(i), value)
+			c.file.put(int64(i), cell{value, value})
 		}
 	}
 	c.order = ordering{settled: c.file.size}

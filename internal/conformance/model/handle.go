@@ -36,18 +36,18 @@ func amode(modes []string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(scenario.Modes), func(mode string) bool { return !slices.Contains(modes, mode) }), "+")
 }
 
-func (c call) open() (Expectation, error) {
+func (c evaluation) open() (Expectation, error) {
 	h := &handle{modes: c.op.Modes, self: c.op.Self}
 	if err := c.mayOpen(h); err != nil {
 		return nil, err
 	}
 	switch {
 	case !h.modesAreLegal():
-		return failure("ERR_AMODE", "a mode has exactly one of rdonly, wronly and rdwr; rdonly excludes create and excl; rdwr excludes sequential"), nil
+		return outcome("ERR_AMODE", legalModes), nil
 	case !c.file.exists && !h.has("create"):
-		return failure("ERR_NO_SUCH_FILE", "opening a missing file without create gives ERR_NO_SUCH_FILE on every rank"), nil
+		return outcome("ERR_NO_SUCH_FILE", missingFile), nil
 	case c.file.exists && h.has("create") && h.has("excl"):
-		return failure("ERR_FILE_EXISTS", "creating an existing file with excl gives ERR_FILE_EXISTS on every rank"), nil
+		return outcome("ERR_FILE_EXISTS", fileExists), nil
 	case !c.last():
 		return success(), nil
 	case !c.file.exists:
@@ -56,7 +56,7 @@ func (c call) open() (Expectation, error) {
 	return success(), c.makeHandles(h)
 }
 
-func (c call) mayOpen(h *handle) error {
+func (c evaluation) mayOpen(h *handle) error {
 	exclusive := func(h *handle) bool { return h.has("unique_open") || h.has("delete_on_close") }
 	if c.handles[c.op.Handle] != nil {
 		return errors.New("this handle is open already; close it, or switch with the handle statement")
@@ -74,10 +74,10 @@ func (c call) mayOpen(h *handle) error {
 		alike(c, "communicator", func(op *scenario.Op) bool { return op.Self }))
 }
 
-func (c call) makeHandles(h *handle) error {
-	h.view, h.individual = defaultView(), pointer{}
+func (c evaluation) makeHandles(h *handle) error {
+	h.view, h.individual = defaultView(), pointer{rule: startsAtZero}
 	if h.has("append") {
-		h.individual = pointer{at: c.file.size, rule: "append puts all file pointers at the end of the file"}
+		h.individual = pointer{at: c.file.size, rule: startsAtEnd}
 	}
 	shared := h.individual
 	for range c.ranks {
@@ -88,24 +88,24 @@ func (c call) makeHandles(h *handle) error {
 		c.handles[c.op.Handle] = append(c.handles[c.op.Handle], &mine)
 	}
 	if h.has("append") {
-		return c.glanceAtSize()
+		return c.seeSizeTogether()
 	}
 	return nil
 }
 
-// glanceAtSize checks a collective look at the size, which is over when the call returns.
-func (c call) glanceAtSize() error {
-	a := c.group()
+// seeSizeTogether checks a collective look at the size, which is over when the call returns.
+func (c evaluation) seeSizeTogether() error {
+	a := c.allRanks()
 	err := c.order.seeSize(a)
 	mine, _, _ := c.order.of(a)
 	mine.sizeSeen = never
 	return err
 }
 
-func (c call) actor() actor { return actor{c.rank, c.op.Handle, c.op.Request} }
+func (c evaluation) actor() actor { return actor{c.rank, c.op.Handle, c.op.Request} }
 
-// group is the actor of a change that all ranks make together.
-func (c call) group() actor {
+// allRanks is the actor of a change that all ranks make together.
+func (c evaluation) allRanks() actor {
 	if c.ranks == 1 {
 		return c.actor()
 	}
@@ -113,7 +113,7 @@ func (c call) group() actor {
 }
 
 // opened runs the statements that need a handle.
-func (c call) opened(h *handle) (Expectation, error) {
+func (c evaluation) opened(h *handle) (Expectation, error) {
 	op := c.op
 	switch {
 	case op.Started != nil:
@@ -143,7 +143,7 @@ func (c call) opened(h *handle) (Expectation, error) {
 	return c.query(h)
 }
 
-func (c call) synchronize(h *handle) Expectation {
+func (c evaluation) synchronize(h *handle) Expectation {
 	if c.last() && c.op.Verb != "sync" {
 		c.order.settle(c.op.Handle, c.file.size)
 	}
@@ -154,12 +154,12 @@ func (c call) synchronize(h *handle) Expectation {
 	}
 	e := success()
 	if h.has("rdonly") && c.op.Verb != "close" {
-		e["error"] = Value{Text: e["error"].Text, Level: Conventional, Rule: "sync on a read-only handle refreshes its cache"}
+		e["error"] = Value{Text: e["error"].Text, Level: Conventional, Rule: syncReader}
 	}
 	return e
 }
 
-func (c call) resize(h *handle) (Expectation, error) {
+func (c evaluation) resize(h *handle) (Expectation, error) {
 	if err := alike(c, "size", func(op *scenario.Op) int64 { return op.Number }); err != nil {
 		return nil, err
 	}
@@ -173,16 +173,16 @@ func (c call) resize(h *handle) (Expectation, error) {
 	if c.op.Verb == "preallocate" {
 		size = max(size, c.file.size)
 	}
-	err := c.order.resize(c.group(), min(size, c.file.size))
+	err := c.order.resize(c.allRanks(), min(size, c.file.size))
 	c.file.resize(size)
 	return success(), err
 }
 
-func (c call) query(h *handle) (Expectation, error) {
+func (c evaluation) query(h *handle) (Expectation, error) {
 	e := success()
 	switch c.op.Verb {
 	case "get_size":
-		return e.with("size", c.file.size, c.file.level(), sizeRule), c.order.seeSize(c.actor())
+		return e.with("size", c.file.size, c.file.level(), fileSize), c.order.seeSize(c.actor())
 	case "get_position":
 		return h.individual.report(), nil
 	case "get_position_shared":
@@ -196,13 +196,13 @@ func (c call) query(h *handle) (Expectation, error) {
 		if err != nil {
 			return nil, err
 		}
-		e.with("extent", m.Extent(), h.view.level(), "a type's extent in the file is that of the view's representation; external32 has fixed sizes")
+		e.with("extent", m.Extent(), h.view.level(), fileExtent)
 	case "get_amode":
-		e["amode"] = Value{Text: amode(h.modes), Rule: "get_amode gives the mode of the open"}
+		e["amode"] = Value{Text: amode(h.modes), Rule: keepsMode}
 	case "get_atomicity":
-		e.with("flag", map[bool]int64{true: 1}[h.atomic], Required, "a handle is not atomic until set_atomicity makes it so")
+		e.with("flag", map[bool]int64{true: 1}[h.atomic], Required, keepsFlag)
 	case "get_group":
-		e.with("size", map[bool]int64{true: 1, false: int64(c.ranks)}[h.self], Required, "the group is that of the open's communicator")
+		e.with("size", map[bool]int64{true: 1, false: int64(c.ranks)}[h.self], Required, keepsGroup)
 	}
 	return e, nil
 }

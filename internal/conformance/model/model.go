@@ -29,7 +29,9 @@ type Value struct {
 	Level Level
 	// Levels has an entry for each byte of a field that holds bytes.
 	Levels []Level
-	Rule   string
+	// Stale has, for a read, the bytes as they were before other ranks' last writes.
+	Stale []byte
+	Rule  Rule
 }
 
 // An Expectation is the prediction for one call, by field. It always has "error".
@@ -45,8 +47,8 @@ type Prediction struct {
 	PeakSize int64
 }
 
-// A world is the state of the file and of all ranks.
-type world struct {
+// A state is that of the file and of all ranks.
+type state struct {
 	*Prediction
 	step, ranks int
 	file        file
@@ -61,7 +63,7 @@ type world struct {
 const maxMoved = 16 << 20
 
 // spend counts bytes that are read, written or inspected.
-func (w *world) spend(bytes int64) error {
+func (w *state) spend(bytes int64) error {
 	if w.moved += bytes; w.moved > maxMoved {
 		return fmt.Errorf("the scenario reads, writes and inspects more than %d MiB", maxMoved>>20)
 	}
@@ -70,7 +72,7 @@ func (w *world) spend(bytes int64) error {
 
 // Predict runs a scenario on the model, and checks it against the values written in it.
 func Predict(s *scenario.Scenario) (*Prediction, error) {
-	w := &world{
+	w := &state{
 		Prediction: &Prediction{Calls: map[trace.Key]Expectation{}, Erroneous: len(s.Steps)},
 		ranks:      s.Ranks, pending: map[*scenario.Op]Expectation{}, messages: map[[2]int]int{},
 	}
@@ -89,13 +91,13 @@ func Predict(s *scenario.Scenario) (*Prediction, error) {
 	return w.Prediction, nil
 }
 
-func (w *world) run(ops []*scenario.Op) error {
+func (w *state) run(ops []*scenario.Op) error {
 	class := ""
 	for rank, op := range ops {
 		if op == nil {
 			continue
 		}
-		expectation, err := call{w, op, ops, rank}.predict()
+		expectation, err := evaluation{w, op, ops, rank}.predict()
 		if err == nil {
 			err = agree(op.Expect, expectation)
 		}
@@ -104,6 +106,12 @@ func (w *world) run(ops []*scenario.Op) error {
 		}
 		if err != nil {
 			return fmt.Errorf("rank %d, %.80s: %w", rank, op.Text, err)
+		}
+		for field, value := range expectation {
+			if value.Rule.Section == "" {
+				value.Rule.Section = section(op)
+				expectation[field] = value
+			}
 		}
 		class = expectation["error"].Text
 		w.Calls[trace.Key{Step: w.step, Rank: rank}] = expectation
@@ -118,43 +126,43 @@ func agree(written trace.Result, predicted Expectation) error {
 			return fmt.Errorf("the scenario expects %s, but the call gives none (%s)", field, predicted["error"].Text)
 		}
 		if value.Levels != nil && !strings.HasPrefix(value.Text, want) || value.Levels == nil && value.Text != want {
-			return fmt.Errorf("the scenario expects %s=%.80s, but the model gives %.80s: %s", field, want, value.Text, value.Rule)
+			return fmt.Errorf("the scenario expects %s=%.80s, but the model gives %.80s: %s", field, want, value.Text, value.Rule.Text)
 		}
 	}
 	return nil
 }
 
-// A call is one rank's part in a step.
-type call struct {
-	*world
+// An evaluation predicts one rank's part in a step.
+type evaluation struct {
+	*state
 	op   *scenario.Op
 	all  []*scenario.Op
 	rank int
 }
 
 // last reports whether this rank completes a collective step, and so applies its effect.
-func (c call) last() bool { return c.rank == c.ranks-1 }
+func (c evaluation) last() bool { return c.rank == c.ranks-1 }
 
 func success() Expectation {
-	return Expectation{"error": {Text: trace.Success, Rule: "a legal call succeeds"}}
+	return outcome(trace.Success, succeeds)
 }
 
-func (e Expectation) with(field string, n int64, level Level, rule string) Expectation {
+func (e Expectation) with(field string, n int64, level Level, rule Rule) Expectation {
 	e[field] = Value{Text: trace.Int(n), Level: level, Rule: rule}
 	return e
 }
 
-func failure(class, rule string) Expectation {
+func outcome(class string, rule Rule) Expectation {
 	return Expectation{"error": {Text: class, Rule: rule}}
 }
 
 // erroneous is the outcome of a call that the standard forbids.
-func (c call) erroneous(class, why string) (Expectation, error) {
+func (c evaluation) erroneous(class, why string) (Expectation, error) {
 	c.Erroneous = min(c.Erroneous, c.step)
-	return Expectation{"error": {Text: class, Level: Conventional, Rule: why}}, nil
+	return Expectation{"error": {Text: class, Level: Conventional, Rule: Rule{Text: why}}}, nil
 }
 
-func (c call) predict() (Expectation, error) {
+func (c evaluation) predict() (Expectation, error) {
 	switch op := c.op; op.Verb {
 	case "file", "truncate", "inspect", "delete":
 		return c.unopened()
@@ -169,9 +177,8 @@ func (c call) predict() (Expectation, error) {
 		c.messages[[2]int{int(op.Number), c.rank}]--
 		return success(), c.notSelf()
 	case "type":
-		const rule = "a datatype's size and bounds follow from its type map; a subarray or darray spans its whole array"
 		m := op.Type.Map
-		return success().with("size", m.Size, Required, rule).with("lb", m.Lower, Required, rule).with("extent", m.Extent(), Required, rule), nil
+		return success().with("size", m.Size, Required, bounds).with("lb", m.Lower, Required, bounds).with("extent", m.Extent(), Required, bounds), nil
 	default:
 		if c.handles[op.Handle] == nil {
 			return nil, errors.New("the file is not open; if its open is meant to fail, end that line with => and the error class")
@@ -181,14 +188,14 @@ func (c call) predict() (Expectation, error) {
 	return success(), nil
 }
 
-func (c call) notSelf() error {
+func (c evaluation) notSelf() error {
 	if int(c.op.Number) == c.rank {
 		return errors.New("a rank cannot wait for itself")
 	}
 	return nil
 }
 
-func (c call) barrier() {
+func (c evaluation) barrier() {
 	for number, handles := range c.handles {
 		if handles != nil && handles[0].atomic {
 			c.order.settle(number, c.file.size)
@@ -198,7 +205,7 @@ func (c call) barrier() {
 }
 
 // alike checks that all ranks pass the same value to a collective call.
-func alike[T comparable](c call, what string, value func(*scenario.Op) T) error {
+func alike[T comparable](c evaluation, what string, value func(*scenario.Op) T) error {
 	if value(c.op) != value(c.all[0]) {
 		return fmt.Errorf("all ranks must pass the same %s", what)
 	}

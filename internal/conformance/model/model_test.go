@@ -60,7 +60,7 @@ func TestTruncatingForgetsExactlyTheBytesBeyond(t *testing.T) {
 	for _, size := range []int64{0, 1, 63, 64, 65, 199} {
 		f := newFile()
 		for offset := range int64(200) {
-			f.put(offset, 7)
+			f.put(offset, cell{value: 7})
 		}
 		f.resize(size)
 		f.resize(200)

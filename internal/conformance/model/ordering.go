@@ -14,8 +14,8 @@ const everyone = -1
 
 const never = math.MaxInt64
 
-// A footprint is what one actor has done since its handle was last made consistent.
-type footprint struct {
+// A history is what one actor has done since its handle was last made consistent.
+type history struct {
 	actor
 	read, written offsetSet
 	end           int64 // one past the last byte written
@@ -25,17 +25,17 @@ type footprint struct {
 
 // An ordering finds conflicting accesses, whose outcome the standard leaves undefined.
 type ordering struct {
-	prints  []*footprint
-	settled int64 // every actor knows that the file is at least this long
+	histories []*history
+	settled   int64 // every actor knows that the file is at least this long
 }
 
 var errConflict = errors.New("this conflicts with an access by another rank, handle or request; put a fence, a close or a wait between them")
 
-// of finds an actor's footprint, and the others that it must keep clear of. A request comes
+// of finds an actor's history, and the others that it must keep clear of. A request comes
 // after all that its rank did before starting it.
-func (o *ordering) of(a actor) (mine *footprint, known int64, others []*footprint) {
+func (o *ordering) of(a actor) (mine *history, known int64, others []*history) {
 	known = o.settled
-	for _, f := range o.prints {
+	for _, f := range o.histories {
 		switch f.actor {
 		case a:
 			mine, known = f, max(known, f.end)
@@ -46,8 +46,8 @@ func (o *ordering) of(a actor) (mine *footprint, known int64, others []*footprin
 		}
 	}
 	if mine == nil {
-		mine = &footprint{actor: a, read: offsetSet{}, written: offsetSet{}, sizeSeen: never, resizedFrom: never}
-		o.prints = append(o.prints, mine)
+		mine = &history{actor: a, read: offsetSet{}, written: offsetSet{}, sizeSeen: never, resizedFrom: never}
+		o.histories = append(o.histories, mine)
 	}
 	return mine, known, others
 }
@@ -105,12 +105,12 @@ func (o *ordering) complete(a actor) {
 	mine.read.addAll(done.read)
 	mine.written.addAll(done.written)
 	mine.end, mine.sizeSeen = max(mine.end, done.end), min(mine.sizeSeen, done.sizeSeen)
-	o.prints = slices.DeleteFunc(o.prints, func(f *footprint) bool { return f == done })
+	o.histories = slices.DeleteFunc(o.histories, func(f *history) bool { return f == done })
 }
 
 // forgetReads notes a barrier: what has been read cannot be changed by a later write.
 func (o *ordering) forgetReads() {
-	for _, f := range o.prints {
+	for _, f := range o.histories {
 		if f.request == 0 {
 			clear(f.read)
 			f.sizeSeen = never
@@ -120,8 +120,8 @@ func (o *ordering) forgetReads() {
 
 // settle makes the completed accesses of a handle visible to all.
 func (o *ordering) settle(handle int, size int64) {
-	o.prints = slices.DeleteFunc(o.prints, func(f *footprint) bool { return f.handle == handle && f.request == 0 })
-	if !slices.ContainsFunc(o.prints, func(f *footprint) bool { return f.end > 0 || f.resizedFrom != never }) {
+	o.histories = slices.DeleteFunc(o.histories, func(f *history) bool { return f.handle == handle && f.request == 0 })
+	if !slices.ContainsFunc(o.histories, func(f *history) bool { return f.end > 0 || f.resizedFrom != never }) {
 		o.settled = size
 	}
 }

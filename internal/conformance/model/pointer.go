@@ -5,18 +5,19 @@ import (
 	"errors"
 
 	"github.com/gompio/gompio/internal/conformance/scenario"
+	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
 // A pointer is a position in etypes, with the rule that put it there.
 type pointer struct {
 	at    int64
 	level Level
-	rule  string
+	rule  Rule
 	least int64 // when the level is not Required: the least that any library may have
 }
 
 func (p *pointer) report() Expectation {
-	return success().with("offset", p.at, p.level, cmp.Or(p.rule, "each open has file pointers of its own, which start at zero"))
+	return success().with("offset", p.at, p.level, p.rule)
 }
 
 func (p *pointer) usable() error {
@@ -26,7 +27,7 @@ func (p *pointer) usable() error {
 	return nil
 }
 
-func (c call) seek(h *handle) (Expectation, error) {
+func (c evaluation) seek(h *handle) (Expectation, error) {
 	p, shared := &h.individual, c.op.Verb == "seek_shared"
 	if shared {
 		p = h.shared
@@ -47,30 +48,28 @@ func (c call) seek(h *handle) (Expectation, error) {
 	if !shared || h.self || c.last() {
 		*p = to
 	}
-	e := success()
-	e["error"] = Value{Text: e["error"].Text, Rule: "a seek to any position from zero on succeeds; " + to.rule}
-	return e, nil
+	return outcome(trace.Success, to.rule), nil
 }
 
-func (c call) seekOrigin(v *view, p *pointer, shared bool) (pointer, error) {
+func (c evaluation) seekOrigin(v *view, p *pointer, shared bool) (pointer, error) {
 	switch c.op.Whence {
 	case "set":
-		return pointer{rule: "seek set puts the pointer at the offset, in etypes"}, nil
+		return pointer{rule: seekSet}, nil
 	case "cur":
-		return pointer{at: p.at, rule: "seek cur adds the offset to the pointer, in etypes"}, p.usable()
+		return pointer{at: p.at, rule: seekCur}, p.usable()
 	}
 	if v.filetype.Size == 0 {
 		return pointer{}, errEmptyView
 	}
-	end := pointer{at: v.end(c.file.size), rule: "the end of the file is the first etype of the view that starts after the file's last byte"}
+	end := pointer{at: v.end(c.file.size), rule: seekEnd}
 	if shared {
-		return end, c.glanceAtSize()
+		return end, c.seeSizeTogether()
 	}
 	return end, c.order.seeSize(c.actor())
 }
 
 // advance moves a pointer past an access of which only got etypes were there.
-func (c call) advance(h *handle, p *pointer, asked, got int64) {
+func (c evaluation) advance(h *handle, p *pointer, asked, got int64) {
 	if p.at += asked; p.level != Required { // it was past the end already
 		if c.op.Access.Pointer != scenario.Shared {
 			p.level = Unspecified
@@ -78,14 +77,14 @@ func (c call) advance(h *handle, p *pointer, asked, got int64) {
 		return
 	}
 	if asked > 0 {
-		p.rule = "an access moves the pointer that it uses, and no other, past the etypes that it asks for"
+		p.rule = advances
 	}
 	if got == asked {
 		return
 	}
 	p.least = p.at - asked + got
 	access, memory, filetype := c.op.Access, c.op.Type.Map, h.view.filetype
-	p.rule = "the standard does not settle where a read that meets the end of the file leaves the pointer"
+	p.rule = unsettled
 	switch {
 	case access.Pointer == scenario.Shared || access.Timing == scenario.Nonblocking:
 		p.level = Conventional

@@ -73,10 +73,10 @@ func (v *view) end(size int64) int64 {
 	return int64(sort.Search(limit, beyond))
 }
 
-func (c call) setView(h *handle) (_ Expectation, err error) {
+func (c evaluation) setView(h *handle) (_ Expectation, err error) {
 	v := &view{displacement: c.op.Number, datarep: strings.ToLower(c.op.Datarep), given: c.op}
 	if !slices.Contains([]string{"native", "internal", "external32"}, v.datarep) {
-		return failure("ERR_UNSUPPORTED_DATAREP", "an unregistered representation gives ERR_UNSUPPORTED_DATAREP"), nil
+		return outcome("ERR_UNSUPPORTED_DATAREP", unknownDatarep), nil
 	}
 	if current := v.displacement == scenario.Current; current != h.has("sequential") || v.displacement < 0 && !current {
 		return c.erroneous("ERR_ARG", "a displacement is not negative, and is DISPLACEMENT_CURRENT exactly on a sequential file")
@@ -95,7 +95,7 @@ func (c call) setView(h *handle) (_ Expectation, err error) {
 	if !ascends(v.filetype, h.has("rdonly")) {
 		return c.erroneous("ERR_IO", "a filetype's displacements are not negative and do not decrease; they overlap only on a read-only file")
 	}
-	h.view, h.individual = v, pointer{rule: "set_view resets the file pointers to zero"}
+	h.view, h.individual = v, pointer{rule: viewResets}
 	if h.self || c.last() {
 		*h.shared = h.individual
 	}
@@ -154,28 +154,26 @@ func (v *view) matches(m *plaintype.Map, pos int64) bool {
 }
 
 func (v *view) report() Expectation {
-	const rule = "get_view gives the view that was set, or else bytes from 0 in native"
-	e := success().with("disp", v.displacement, Required, rule).
-		with("etype_size", v.given.Etype.Map.Size, Required, rule).
-		with("filetype_size", v.given.Type.Map.Size, Required, rule).
-		with("filetype_extent", v.given.Type.Map.Extent(), Required, rule)
-	e["datarep"] = Value{Text: v.datarep, Rule: rule}
+	e := success().with("disp", v.displacement, Required, keepsView).
+		with("etype_size", v.given.Etype.Map.Size, Required, keepsView).
+		with("filetype_size", v.given.Type.Map.Size, Required, keepsView).
+		with("filetype_extent", v.given.Type.Map.Extent(), Required, keepsView)
+	e["datarep"] = Value{Text: v.datarep, Rule: keepsView}
 	return e
 }
 
-func (c call) byteOffset(v *view) (Expectation, error) {
+func (c evaluation) byteOffset(v *view) (Expectation, error) {
 	if c.op.Number < 0 {
 		return c.erroneous("ERR_ARG", "an offset is not negative")
 	}
 	if err := v.reaches(c.op.Number); err != nil {
 		return nil, err
 	}
-	return success().with("offset", v.offset(c.op.Number*v.etype.Size), v.level(),
-		"a position's byte offset is where that etype starts, counting the displacement and skipping the holes"), nil
+	return success().with("offset", v.offset(c.op.Number*v.etype.Size), v.level(), byteOffset), nil
 }
 
 // sameViews checks the standard's condition for using the shared pointer.
-func (c call) sameViews(h *handle) error {
+func (c evaluation) sameViews(h *handle) error {
 	if !h.self && h.view.String() != c.handles[c.op.Handle][(c.rank+1)%c.ranks].view.String() {
 		return errors.New("the shared pointer needs the same view on all ranks")
 	}

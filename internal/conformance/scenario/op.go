@@ -242,18 +242,19 @@ func (r *reader) modes() error {
 var validHint = regexp.MustCompile(`^([\w.-]{1,35})=([!#-~]{1,255})$`)
 
 func (r *reader) hints() error {
+	r.op.Hints = map[string]string{}
 	for strings.Contains(r.peek(), "=") {
 		word := r.next()
 		match := validHint.FindStringSubmatch(word)
 		if match == nil {
 			return fmt.Errorf("%.40q is not a hint: write key=value without quotes or blanks", word)
 		}
-		r.op.Hints = append(r.op.Hints, Hint{match[1], match[2]})
+		r.op.Hints[match[1]] = match[2]
 	}
 	return nil
 }
 
-func (r *reader) slot(name string) int {
+func (r *reader) pending(name string) int {
 	return slices.IndexFunc(r.requests[r.vars.Rank][:], func(pending request) bool { return pending.name == name })
 }
 
@@ -263,10 +264,10 @@ func (r *reader) start() error {
 		return nil
 	}
 	r.next()
-	if r.slot(name) >= 0 {
+	if r.pending(name) >= 0 {
 		return fmt.Errorf("&%.40s is still outstanding", name)
 	}
-	free := r.slot("")
+	free := r.pending("")
 	if free < 0 {
 		return fmt.Errorf("more than %d requests are outstanding", MaxRequests)
 	}
@@ -276,11 +277,11 @@ func (r *reader) start() error {
 
 func (r *reader) complete() error {
 	name := strings.TrimPrefix(strings.ToLower(r.next()), "&")
-	slot := r.slot(name)
-	if slot < 0 || name == "" {
+	index := r.pending(name)
+	if index < 0 || name == "" {
 		return fmt.Errorf("rank %d has no outstanding &%.40s", r.vars.Rank, name)
 	}
-	pending := &r.requests[r.vars.Rank][slot]
+	pending := &r.requests[r.vars.Rank][index]
 	r.op.Started, r.op.Handle, *pending = pending.op, pending.op.Handle, request{}
 	if r.op.Verb == "poll" && r.op.Started.Access.Timing == Split {
 		return errors.New("a split collective has no request to poll")

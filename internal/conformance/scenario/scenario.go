@@ -3,8 +3,11 @@
 package scenario
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"iter"
+	"maps"
 	"strings"
 
 	"github.com/gompio/gompio/internal/conformance/plaintype"
@@ -63,7 +66,7 @@ type Op struct {
 	Datarep     string
 	Modes       []string
 	Self        bool // open on the rank's own communicator
-	Hints       []Hint
+	Hints       map[string]string
 	// Data is the initial file (nil if absent), or what a write's buffer starts with.
 	Data *Data
 
@@ -84,9 +87,6 @@ type Type struct {
 	Map *plaintype.Map
 }
 
-// A Hint is a key and a value for an info object.
-type Hint struct{ Key, Value string }
-
 // Memory is the extent of an access's buffer, with guard bytes at its end.
 type Memory struct {
 	Size   int64
@@ -96,17 +96,58 @@ type Memory struct {
 // Unwritten fills a buffer before its data goes in.
 const Unwritten = 0xee
 
-// Fill prepares an access's buffer. Beyond what a trace shows, a read's buffer stays untouched.
-func (op *Op) Fill(memory []byte) {
-	if !op.Access.Write {
-		memory = memory[:min(len(memory), trace.Window)]
+// Filled is how much of an access's buffer is prepared. Beyond what a trace shows, a read's stays untouched.
+func (op *Op) Filled() int64 {
+	if op.Access.Write {
+		return op.Memory.Size
 	}
-	for i := range memory {
+	return min(op.Memory.Size, trace.Window)
+}
+
+// Fill prepares an access's buffer.
+func (op *Op) Fill(memory []byte) {
+	for i := range op.Filled() {
 		memory[i] = Unwritten
 	}
 	if op.Data != nil {
 		copy(memory, op.Data.Bytes)
 	}
+}
+
+// Subject is the access that a wait completes, or else the op itself.
+func (op *Op) Subject() *Op { return cmp.Or(op.Started, op) }
+
+// AllHints gives the op's hints, over those for every open if it is one.
+func (op *Op) AllHints(everyOpen map[string]string) map[string]string {
+	hints := map[string]string{}
+	if op.Verb == "open" {
+		maps.Copy(hints, everyOpen)
+	}
+	maps.Copy(hints, op.Hints)
+	return hints
+}
+
+// Ops gives every rank's calls, step by step.
+func (s *Scenario) Ops() iter.Seq2[trace.Key, *Op] {
+	return func(yield func(trace.Key, *Op) bool) {
+		for i, step := range s.Steps {
+			for rank, op := range step.Ops {
+				if op != nil && !yield(trace.Key{Step: i, Rank: rank}, op) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// FollowsFixture reports whether a step is the barrier after rank 0 has set the file without MPI.
+// There each rank drops what its client has cached, or the library would get the blame for it.
+func (s *Scenario) FollowsFixture(step int) bool {
+	if s.Steps[step].Ops[0] != barrier {
+		return false
+	}
+	before := s.Steps[step-1].Ops[0]
+	return before != nil && (before.Verb == "truncate" || before.Verb == "file" && before.Data != nil)
 }
 
 // A Pointer says where an access starts.

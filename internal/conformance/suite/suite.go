@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gompio/gompio/internal/conformance/judge"
 	"github.com/gompio/gompio/internal/conformance/model"
 	"github.com/gompio/gompio/internal/conformance/scenario"
 )
@@ -31,8 +30,8 @@ var (
 
 // Load reads the scenarios that match any pattern, or all if there is no pattern, less those
 // that match skip. A pattern that matches nothing is an error.
-func Load(folders []Folder, patterns, skip []string) ([]*judge.Case, error) {
-	var cases []*judge.Case
+func Load(folders []Folder, patterns, skip []string) ([]*Case, error) {
+	var cases []*Case
 	seen := map[string]*scenario.Scenario{}
 	wanted, unwanted := Matcher(patterns...), Matcher(skip...)
 	for _, folder := range folders {
@@ -72,13 +71,13 @@ func Load(folders []Folder, patterns, skip []string) ([]*judge.Case, error) {
 }
 
 // NewCase adds the model's prediction to a scenario.
-func NewCase(s *scenario.Scenario) (*judge.Case, error) {
+func NewCase(s *scenario.Scenario) (*Case, error) {
 	prediction, err := model.Predict(s)
-	return &judge.Case{Scenario: s, Prediction: prediction}, err
+	return &Case{Scenario: s, Prediction: prediction}, err
 }
 
 // Read gives the one scenario that the text of a file defines.
-func Read(file, text string) (*judge.Case, error) {
+func Read(file, text string) (*Case, error) {
 	scenarios, err := scenario.Parse(file, strings.NewReader(text))
 	if err != nil {
 		return nil, err

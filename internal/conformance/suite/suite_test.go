@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gompio/gompio/internal/conformance/judge"
 	"github.com/gompio/gompio/internal/conformance/model"
 	"github.com/gompio/gompio/internal/conformance/scenario"
 	"github.com/gompio/gompio/internal/conformance/trace"
@@ -76,7 +75,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 	for _, c := range cases {
 		require.NotNil(t, c.ROMIO, c.Name)
 		result := c.Judge(c.ROMIO, model.Required)
-		assert.Equal(t, judge.Pass, result.Status, "%v", result)
+		assert.Equal(t, Pass, result.Status, "%v", result)
 	}
 }
 

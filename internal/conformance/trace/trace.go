@@ -64,9 +64,6 @@ type Trace struct {
 // New gives an empty trace.
 func New() *Trace { return &Trace{Results: map[Key]Result{}} }
 
-// Skip gives the trace of a scenario that was not run.
-func Skip(why string) *Trace { return &Trace{Ending: Skipped, Detail: why} }
-
 func (r Result) String() string {
 	var text strings.Builder
 	for _, field := range slices.Sorted(maps.Keys(r)) {

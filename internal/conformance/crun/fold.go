@@ -1,4 +1,4 @@
-package cgen
+package crun
 
 import (
 	"fmt"
@@ -68,7 +68,7 @@ func linear(first, step int64, variable string) string {
 	if step == 0 {
 		return strconv.FormatInt(first, 10)
 	}
-	return fmt.Sprintf("%d + %d * %s", first, step, variable)
+	return choose(first == 0, "", fmt.Sprint(first, " + ")) + choose(step == 1, "", fmt.Sprint(step, " * ")) + variable
 }
 
 // progression reports whether values rise or fall by equal steps.
@@ -81,41 +81,46 @@ func progression(values []int64) (step int64, ok bool) {
 	return step, true
 }
 
-// foldRanks merges the statements that each rank has for one step.
-func foldRanks(byRank [][]string) (lines []string) {
-	if slices.ContainsFunc(byRank, func(mine []string) bool { return len(mine) != len(byRank[0]) }) {
-		for rank, mine := range byRank {
-			if len(mine) == 1 {
-				lines = append(lines, fmt.Sprintf("if (rank == %d) %s", rank, mine[0]))
-			} else if mine != nil {
-				lines = append(lines, fmt.Sprintf("if (rank == %d) {\n%s}", rank, indent(mine)))
-			}
-		}
-		return lines
-	}
-	for i := range byRank[0] {
-		var statements []string
-		for _, mine := range byRank {
-			statements = append(statements, mine[i])
-		}
-		lines = append(lines, foldStatement(statements)...)
-	}
-	return lines
+// gap parts pieces of a line, and is where a long line may break.
+const gap = "\v"
+
+func pack(statements []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(statements), func(s string) bool { return s == "" }), gap)
 }
 
-func foldStatement(byRank []string) (lines []string) {
-	if !slices.ContainsFunc(byRank, func(mine string) bool { return mine != byRank[0] }) {
-		return byRank[:1]
+// foldRanks merges the statements that each rank has for one step into a line.
+func foldRanks(byRank [][]string) string {
+	aligned := !slices.ContainsFunc(byRank, func(mine []string) bool { return len(mine) != len(byRank[0]) })
+	column := func(take func([]string) string) (texts []string) {
+		for _, mine := range byRank {
+			texts = append(texts, take(mine))
+		}
+		return texts
 	}
+	if !aligned {
+		return foldStatement(column(pack))
+	}
+	var folded []string
+	for i := range byRank[0] {
+		folded = append(folded, foldStatement(column(func(mine []string) string { return mine[i] })))
+	}
+	return pack(folded)
+}
+
+func foldStatement(byRank []string) string {
 	var shapes []shape
+	var separate []string
+	if !slices.ContainsFunc(byRank, func(mine string) bool { return mine != byRank[0] }) {
+		return byRank[0]
+	}
 	for rank, mine := range byRank {
 		shapes = append(shapes, shapeOf(mine))
-		lines = append(lines, fmt.Sprintf("if (rank == %d) %s", rank, mine))
+		separate = append(separate, choose(mine == "", "", fmt.Sprintf("if (rank == %d) { %s }", rank, mine)))
 	}
 	if slices.ContainsFunc(shapes, func(s shape) bool { return s.skeleton != shapes[0].skeleton }) {
-		return lines
+		return pack(separate)
 	}
-	return []string{shapes[0].fill(func(i int) string {
+	return shapes[0].fill(func(i int) string {
 		var values []int64
 		for _, s := range shapes {
 			values = append(values, s.numbers[i])
@@ -124,7 +129,7 @@ func foldStatement(byRank []string) (lines []string) {
 			return linear(values[0], step, "rank")
 		}
 		return "BY_RANK(" + join(values) + ")"
-	})}
+	})
 }
 
 const (
@@ -187,6 +192,24 @@ func indent(lines []string) string {
 	return "    " + strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n    ") + "\n"
 }
 
-func join[T any](values []T) string {
+func join[T int64 | string](values []T) string {
 	return strings.Join(strings.Fields(strings.Trim(fmt.Sprint(values), "[]")), ", ")
+}
+
+// wrap breaks long lines at their gaps.
+func wrap(text string) string {
+	const width = 120
+	var wrapped strings.Builder
+	for line := range strings.Lines(text) {
+		margin, column := line[:len(line)-len(strings.TrimLeft(line, " "))]+"    ", 0
+		for piece := range strings.SplitSeq(line, gap) {
+			separator := choose(column == 0, "", " ")
+			if column > 0 && column+len(piece) >= width {
+				separator, column = "\n"+margin, -1
+			}
+			wrapped.WriteString(separator + piece)
+			column += len(separator) + len(piece)
+		}
+	}
+	return wrapped.String()
 }

@@ -1,5 +1,4 @@
-// Package report gathers verdicts, and writes them as text, JSON or JUnit XML.
-package report
+package suite
 
 import (
 	"encoding/json"
@@ -12,8 +11,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/gompio/gompio/internal/conformance/judge"
 )
 
 // version changes only when an older gompio would misread a report. Fields may be added.
@@ -21,28 +18,29 @@ const version = 1
 
 // A Report is one run of a suite. Its JSON form is also a baseline.
 type Report struct {
-	Version   int            `json:"version"`
-	Library   string         `json:"library"`
-	Component string         `json:"component"`
-	Passed    int            `json:"passed"`
-	Failed    int            `json:"failed"`
-	Skipped   int            `json:"skipped"`
-	Results   []judge.Result `json:"results"`
+	Version   int      `json:"version"`
+	Library   string   `json:"library"`
+	Component string   `json:"component"`
+	Passed    int      `json:"passed"`
+	Failed    int      `json:"failed"`
+	Skipped   int      `json:"skipped"`
+	Results   []Result `json:"results"`
+	Causes    []Cause  `json:"causes,omitempty"`
 }
 
-// New starts a report.
-func New(library, component string) *Report {
+// NewReport starts a report.
+func NewReport(library, component string) *Report {
 	return &Report{Version: version, Library: library, Component: component}
 }
 
 // Add counts one verdict.
-func (r *Report) Add(result judge.Result) {
+func (r *Report) Add(result Result) {
 	r.Results = append(r.Results, result)
 	*r.count(result.Status)++
 }
 
-func (r *Report) count(status judge.Status) *int {
-	return map[judge.Status]*int{judge.Pass: &r.Passed, judge.Fail: &r.Failed, judge.Skip: &r.Skipped}[status]
+func (r *Report) count(status Status) *int {
+	return map[Status]*int{Pass: &r.Passed, Fail: &r.Failed, Skip: &r.Skipped}[status]
 }
 
 // Heading says what was tested.
@@ -57,18 +55,18 @@ func (r *Report) Summary() string { return fmt.Sprintf("%d passed, %d failed", r
 func (r *Report) NewFailures(baseline *Report) (names []string) {
 	known := map[string]bool{}
 	for _, result := range baseline.Results {
-		known[result.Name] = result.Status == judge.Fail
+		known[result.Name] = result.Status == Fail
 	}
 	for _, result := range r.Results {
-		if result.Status == judge.Fail && !known[result.Name] {
+		if result.Status == Fail && !known[result.Name] {
 			names = append(names, result.Name)
 		}
 	}
 	return names
 }
 
-// Load reads what WriteJSON wrote.
-func Load(name string) (*Report, error) {
+// LoadReport reads what WriteJSON wrote.
+func LoadReport(name string) (*Report, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -144,10 +142,10 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		folder, _, _ := strings.Cut(result.Name, "/")
 		c := junitCase{Name: result.Name, Class: folder}
 		switch result.Status {
-		case judge.Fail:
+		case Fail:
 			f := result.Failures[0]
-			c.Failure = &junitMessage{fmt.Sprintf("%s: %s: got %s, want %s", f.Call, f.Field, f.Got, f.Want), result.Explain()}
-		case judge.Skip:
+			c.Failure = &junitMessage{f.Call + ": " + f.values(), result.Explain()}
+		case Skip:
 			c.Skipped = &junitMessage{Message: result.Detail}
 		}
 		suite.Cases = append(suite.Cases, c)

@@ -1,4 +1,4 @@
-package report
+package suite
 
 import (
 	"bytes"
@@ -10,16 +10,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/gompio/gompio/internal/conformance/judge"
 )
 
-func sample(statuses map[string]judge.Status) *Report {
-	r := New("some <MPI>", "its I/O")
+func sample(statuses map[string]Status) *Report {
+	r := NewReport("some <MPI>", "its I/O")
 	for name, status := range statuses {
-		result := judge.Result{Name: name, Status: status}
-		if status == judge.Fail {
-			result.Failures = []judge.Finding{{Call: `write "]]></failure>"`, Field: "count", Got: "1", Want: "2"}}
+		result := Result{Name: name, Status: status}
+		if status == Fail {
+			result.Failures = []Finding{{Call: `write "]]></failure>"`, Field: "count", Got: "1", Want: "2"}}
 		}
 		r.Add(result)
 	}
@@ -28,19 +26,19 @@ func sample(statuses map[string]judge.Status) *Report {
 
 func TestABaselineHidesOnlyItsOwnFailures(t *testing.T) {
 	var text bytes.Buffer
-	require.NoError(t, sample(map[string]judge.Status{"old": judge.Fail, "fixed": judge.Fail, "broken": judge.Pass}).WriteJSON(&text))
+	require.NoError(t, sample(map[string]Status{"old": Fail, "fixed": Fail, "broken": Pass}).WriteJSON(&text))
 	name := filepath.Join(t.TempDir(), "old.json")
 	require.NoError(t, os.WriteFile(name, text.Bytes(), 0o644))
-	baseline, err := Load(name)
+	baseline, err := LoadReport(name)
 	require.NoError(t, err)
-	now := sample(map[string]judge.Status{"old": judge.Fail, "fixed": judge.Pass, "broken": judge.Fail, "added": judge.Fail})
+	now := sample(map[string]Status{"old": Fail, "fixed": Pass, "broken": Fail, "added": Fail})
 	assert.ElementsMatch(t, []string{"broken", "added"}, now.NewFailures(baseline))
 	assert.Equal(t, "1 passed, 3 failed", now.Summary())
 }
 
 func TestVersion1StaysReadableAndIsStillWritten(t *testing.T) {
-	const name = "testdata/version1.json"
-	r, err := Load(name)
+	const name = "testdata/version1/report.json"
+	r, err := LoadReport(name)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"core/seek_end_holey_view"}, r.NewFailures(&Report{}))
 	var text bytes.Buffer
@@ -68,7 +66,7 @@ func TestOtherFilesAreNoBaseline(t *testing.T) {
 
 func TestJUnitKeepsTextAsText(t *testing.T) {
 	var text bytes.Buffer
-	require.NoError(t, sample(map[string]judge.Status{"a/b": judge.Fail}).WriteJUnit(&text))
+	require.NoError(t, sample(map[string]Status{"a/b": Fail}).WriteJUnit(&text))
 	var suite junitSuite
 	require.NoError(t, xml.Unmarshal(text.Bytes(), &suite))
 	assert.Equal(t, 1, suite.Failures)

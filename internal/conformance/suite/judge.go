@@ -1,5 +1,4 @@
-// Package judge compares a trace with the model's prediction and with ROMIO's recording.
-package judge
+package suite
 
 import (
 	"cmp"
@@ -44,6 +43,8 @@ type Finding struct {
 	Got   string `json:"got"`
 	Want  string `json:"want"`
 	Rule  string `json:"rule,omitempty"`
+	// Section is where the standard has the rule, with the standard's version.
+	Section string `json:"section,omitempty"`
 	// Key is the call's place in the trace.
 	Key trace.Key `json:"-"`
 }
@@ -53,6 +54,9 @@ type Result struct {
 	Name   string `json:"name"`
 	File   string `json:"file"`
 	Status Status `json:"status"`
+	// Severity is the worst that a failed scenario came to, and Cause what probably began it.
+	Severity Severity `json:"severity,omitempty"`
+	Cause    string   `json:"cause,omitempty"`
 	// Rule is the scenario's own statement of what it checks.
 	Rule string `json:"rule,omitempty"`
 	// Detail says why the scenario was skipped, or how it hung or crashed.
@@ -62,6 +66,8 @@ type Result struct {
 	// Failures break the standard. Differences are from ROMIO, in what the standard leaves open.
 	Failures    []Finding `json:"failures,omitempty"`
 	Differences []Finding `json:"differences,omitempty"`
+
+	length int // the calls that a reader of its repro has to follow
 }
 
 // maxFindings bounds a list of findings; later ones mostly follow from the first.
@@ -73,58 +79,61 @@ var fields = []string{"error", "offset", "size", "lb", "extent", "count", "eleme
 
 // Judge gives the verdict on a run. Values up to the level binding must be the model's.
 func (c *Case) Judge(run *trace.Trace, binding model.Level) Result {
-	r := Result{Name: c.Name, File: c.File, Status: Pass, Rule: c.Rule, Detail: run.Detail, Retried: run.Retried}
+	r := Result{Name: c.Name, File: c.File, Status: Pass, Rule: c.Rule, Detail: run.Detail, Retried: run.Retried, length: len(c.Prediction.Calls)}
 	if run.Ending == trace.Skipped {
 		r.Status = Skip
 		return r
 	}
-	for i, step := range c.Steps {
-		for rank, op := range step.Ops {
-			key := trace.Key{Step: i, Rank: rank}
-			if got, returned := run.Results[key]; op != nil && returned {
-				c.compare(&r, key, got, binding)
-			}
+	for key := range c.Ops() {
+		if got, returned := run.Results[key]; returned {
+			c.compare(&r, key, got, binding)
 		}
 	}
 	if key, stuck := c.StuckAt(run); stuck {
-		f := c.finding(key, "outcome")
-		f.Got, f.Want, f.Rule = string(cmp.Or(run.Ending, trace.Crash)), "a return", "a legal call returns"
+		f := c.finding(key, "outcome", model.Returns, difference{got: string(cmp.Or(run.Ending, trace.Crash)), want: "a return"})
 		if key.Step < c.Prediction.Erroneous || binding > model.Required {
-			r.Failures = append(r.Failures, f)
+			c.fail(&r, f, model.Returns)
 		} else if c.ROMIO == nil || c.ROMIO.Ending != run.Ending {
 			r.Differences = append(r.Differences, f)
 		}
 	}
-	if len(r.Failures) > 0 {
-		r.Status = Fail
-	}
 	return r
+}
+
+// fail adds a failure. The list keeps the first ones, and the one that sets the severity. What
+// follows a reported error is no worse than that error, since a program would have stopped.
+func (c *Case) fail(r *Result, f Finding, rule model.Rule) {
+	if r.Status != Fail {
+		r.Status, r.Cause = Fail, c.cause(f, rule)
+	}
+	if s := severity(c.op(f.Key), f.Field); s.compare(r.Severity) < 0 && r.Severity != WrongError {
+		r.Severity, r.Failures = s, r.Failures[:min(len(r.Failures), maxFindings-1)]
+	}
+	if len(r.Failures) < maxFindings {
+		r.Failures = append(r.Failures, f)
+	}
 }
 
 // StuckAt finds the earliest call that did not return, or the last call if the run broke after it.
 func (c *Case) StuckAt(run *trace.Trace) (key trace.Key, stuck bool) {
-	for i, step := range c.Steps {
-		for rank, op := range step.Ops {
-			if op == nil {
-				continue
-			}
-			key = trace.Key{Step: i, Rank: rank}
-			if _, returned := run.Results[key]; !returned {
-				return key, true
-			}
+	for key = range c.Ops() {
+		if _, returned := run.Results[key]; !returned {
+			return key, true
 		}
 	}
 	return key, run.Ending != trace.Finished
 }
 
-func (c *Case) finding(key trace.Key, field string) Finding {
-	step := c.Steps[key.Step]
-	op := step.Ops[key.Rank]
-	call := op.Text
+func (c *Case) op(key trace.Key) *scenario.Op { return c.Steps[key.Step].Ops[key.Rank] }
+
+func (c *Case) finding(key trace.Key, field string, rule model.Rule, d difference) Finding {
+	op := c.op(key)
+	text := op.Text
 	if op.Started != nil {
-		call += " (" + op.Started.Text + ")"
+		text += " (" + op.Started.Text + ")"
 	}
-	return Finding{Line: step.Line, Rank: key.Rank, Call: fmt.Sprintf("%.200s", call), Field: field, Key: key}
+	return Finding{Line: c.Steps[key.Step].Line, Rank: key.Rank, Call: fmt.Sprintf("%.200s", text), Field: field,
+		Got: d.got, Want: d.want, Rule: rule.Text, Section: model.Standard + ", section " + rule.Section, Key: key}
 }
 
 func (c *Case) compare(r *Result, key trace.Key, got trace.Result, binding model.Level) {
@@ -137,23 +146,22 @@ func (c *Case) compare(r *Result, key trace.Key, got trace.Result, binding model
 		if !expected {
 			continue
 		}
-		note := func(list *[]Finding, reference string, counts func(model.Level) bool) bool {
-			gotText, wantText, differs := differ(got.Get(field), reference, want, counts)
-			if differs && len(*list) < maxFindings {
-				f := c.finding(key, field)
-				f.Got, f.Want, f.Rule = gotText, wantText, want.Rule
-				*list = append(*list, f)
+		if d, wrong := differ(got.Get(field), want.Text, want, func(l model.Level) bool { return max(l, floor) <= binding }); wrong {
+			if d.stale {
+				want.Rule = model.Consistent
 			}
-			return differs
-		}
-		wrong := note(&r.Failures, want.Text, func(l model.Level) bool { return max(l, floor) <= binding })
-		if reference, known := c.romio(key, field, want); !wrong && known {
-			note(&r.Differences, reference, func(l model.Level) bool {
-				return max(l, floor) > binding && (want.Levels == nil || l < model.Unspecified)
-			})
-		}
-		if wrong || field == "error" && got.Get(field) != want.Text {
+			c.fail(r, c.finding(key, field, want.Rule, d), want.Rule)
 			return // the other fields would only repeat it
+		}
+		reference, known := c.romio(key, field, want)
+		open := func(l model.Level) bool {
+			return max(l, floor) > binding && (want.Levels == nil || l < model.Unspecified)
+		}
+		if d, unlike := differ(got.Get(field), reference, want, open); known && unlike && len(r.Differences) < maxFindings {
+			r.Differences = append(r.Differences, c.finding(key, field, want.Rule, d))
+		}
+		if field == "error" && got.Get(field) != want.Text {
+			return
 		}
 	}
 }
@@ -167,26 +175,36 @@ func (c *Case) romio(key trace.Key, field string, want model.Value) (value strin
 	return recorded.Get(field), returned && recorded.Get(field) != ""
 }
 
-// differ compares the parts of a value whose level counts, and words the difference.
-func differ(got, reference string, want model.Value, counts func(model.Level) bool) (gotText, wantText string, differs bool) {
+// A difference is worded for the report. It is stale if every wrong byte is as it was before another rank wrote it.
+type difference struct {
+	got, want string
+	stale     bool
+}
+
+// differ compares the parts of a value whose level counts.
+func differ(got, reference string, want model.Value, counts func(model.Level) bool) (d difference, differs bool) {
 	if got == reference {
-		return "", "", false
+		return d, false
 	}
 	if want.Levels == nil {
-		return cmp.Or(got, "nothing"), reference, counts(want.Level)
+		return difference{got: cmp.Or(got, "nothing"), want: reference}, counts(want.Level)
 	}
 	gotBytes, _ := hex.DecodeString(got) // text that is not hexadecimal counts as missing bytes
 	wantBytes, _ := hex.DecodeString(reference)
 	for i, level := range want.Levels[:min(len(want.Levels), len(wantBytes))] {
-		if counts(level) && (i >= len(gotBytes) || gotBytes[i] != wantBytes[i]) {
+		if !counts(level) || i < len(gotBytes) && gotBytes[i] == wantBytes[i] {
+			continue
+		}
+		if !differs {
 			from := i &^ 7
 			if len(wantBytes) <= excerptBytes {
 				from = 0
 			}
-			return excerpt(gotBytes, from), excerpt(wantBytes, from), true
+			d, differs = difference{excerpt(gotBytes, from), fmt.Sprintf("%s (byte %d is the first to differ)", excerpt(wantBytes, from), i), true}, true
 		}
+		d.stale = d.stale && i < min(len(gotBytes), len(want.Stale)) && gotBytes[i] == want.Stale[i]
 	}
-	return "", "", false
+	return d, differs
 }
 
 const excerptBytes = 24

@@ -1,4 +1,4 @@
-package judge
+package suite
 
 import (
 	"fmt"
@@ -32,13 +32,11 @@ func (f Finding) brief() string {
 
 // Explain gives the indented lines that describe a failure.
 func (r Result) Explain() string {
-	var lines []string
+	lines := []string{fmt.Sprintf("%s: %s", r.Severity, r.Cause)}
 	for i, f := range r.Failures {
-		lines = append(lines,
-			fmt.Sprintf("%s:%d: rank %d: %s", r.File, f.Line, f.Rank, f.Call),
-			fmt.Sprintf("  %s: got %s, want %s", f.Field, f.Got, f.Want))
+		lines = append(lines, fmt.Sprintf("%s:%d: rank %d: %s", r.File, f.Line, f.Rank, f.Call), "  "+f.values())
 		if i == 0 || f.Rule != r.Failures[i-1].Rule {
-			lines = append(lines, "  rule: "+f.Rule)
+			lines = append(lines, "  rule: "+f.citedRule())
 		}
 	}
 	if r.Rule != "" {
@@ -48,4 +46,21 @@ func (r Result) Explain() string {
 		lines = append(lines, strings.Split(r.Detail, "\n")...)
 	}
 	return "    " + strings.Join(lines, "\n    ")
+}
+
+func (f Finding) values() string { return fmt.Sprintf("%s: got %s, want %s", f.Field, f.Got, f.Want) }
+
+func (f Finding) citedRule() string { return fmt.Sprintf("%s (%s)", f.Rule, f.Section) }
+
+// CauseList gives the causes under their severities, each with an example.
+func (r *Report) CauseList() string {
+	text := "\nFailures by likely cause, worst first:\n"
+	for i, cause := range r.Causes {
+		if i == 0 || cause.Severity != r.Causes[i-1].Severity {
+			text += fmt.Sprintf("\n%s\n", cause.Severity)
+		}
+		f := cause.example.Failures[0]
+		text += fmt.Sprintf("%5d  %s\n         %s: %s\n         rule: %s\n         %s\n", len(cause.Scenarios), cause.Title, f.Call, f.values(), f.citedRule(), cause.Repro)
+	}
+	return text
 }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package gorun
+
+import "os"
+
+func dropPages(*os.File) {}
