@@ -35,11 +35,20 @@ var roles = map[string]func(context.Context, *comm.Comm) error{
 	"killed in a transfer": killedDuring(func(ctx context.Context, c *comm.Comm) error {
 		return errors.Join(c.Broadcast(ctx, 1, make([]byte, 4<<20)), c.Broadcast(ctx, 0, make([]byte, 4<<20)))
 	}),
-	"again":          func(ctx context.Context, _ *comm.Comm) error { return comm.Run(ctx, 1, nil) },
-	"idle":           idle,
-	"slow to report": func(ctx context.Context, c *comm.Comm) error { return c.Barrier(ctx) },
-	"speed":          speed,
+	"slow to exit": func(ctx context.Context, c *comm.Comm) error {
+		if c.Rank() == 1 {
+			return errSlowToExit
+		}
+		return c.Barrier(ctx)
+	},
+	"no spare descriptor": noSpareDescriptor,
+	"again":               func(ctx context.Context, _ *comm.Comm) error { return comm.Run(ctx, 1, nil) },
+	"idle":                idle,
+	"slow to report":      func(ctx context.Context, c *comm.Comm) error { return c.Barrier(ctx) },
+	"speed":               speed,
 }
+
+var errSlowToExit = errors.New("diverged")
 
 func TestMain(m *testing.M) {
 	role := os.Getenv(roleVariable)
@@ -49,9 +58,18 @@ func TestMain(m *testing.M) {
 	if role == "absent" && os.Getenv("PMI_RANK") == "1" {
 		return
 	}
+	if limit, err := strconv.ParseUint(os.Getenv("COMM_TEST_FILE_SIZE"), 10, 64); err == nil {
+		if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: limit, Max: limit}); err != nil {
+			panic(err)
+		}
+	}
 	if err := comm.Run(context.Background(), 1, roles[role]); err != nil {
 		if role == "slow to report" {
 			time.Sleep(100 * time.Millisecond)
+		}
+		if errors.Is(err, errSlowToExit) {
+			time.Sleep(time.Second)
+			os.Exit(7)
 		}
 		fmt.Println(err)
 		os.Exit(1)
@@ -71,6 +89,21 @@ func killedDuring(call func(context.Context, *comm.Comm) error) func(context.Con
 		named, _ := errors.AsType[*comm.RankError](err)
 		return fmt.Errorf("in time: %t, %w", time.Since(start) < 2*time.Second, named)
 	}
+}
+
+// noSpareDescriptor takes them from a rank that opens segments, and then from the one that creates them.
+func noSpareDescriptor(ctx context.Context, c *comm.Comm) error {
+	for _, rank := range []int{1, 0} {
+		if c.Rank() == rank {
+			if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 3, Max: 3}); err != nil {
+				return err
+			}
+		}
+		if err := transporttest.Check(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func processorTime() time.Duration {
@@ -118,6 +151,19 @@ func TestProcessesPassTheSuite(t *testing.T) {
 		assert.Equal(t, ranks, strings.Count(output, "passed over shm"), output)
 		assert.Equal(t, 1, strings.Count(output, "chose a provider provider=shm why="), output)
 	}
+}
+
+func TestSharedMemoryHeedsNoLimitOnFiles(t *testing.T) {
+	for role, env := range map[string][]string{"suite": {"COMM_TEST_FILE_SIZE=0"}, "no spare descriptor": nil} {
+		status, output := launchRole(t, 2, role, env...)
+		assert.Zero(t, status, output)
+		assert.NotContains(t, output, "WARN")
+	}
+}
+
+func TestTheStatusIsThatOfTheRankThatFailedFirstNotOfTheFirstToExit(t *testing.T) {
+	status, output := launchRole(t, 3, "slow to exit")
+	assert.Equal(t, 7, status, output)
 }
 
 func TestSurvivorsNameAKilledRank(t *testing.T) {

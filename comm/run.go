@@ -27,8 +27,8 @@ var launcherUsed atomic.Bool
 
 // Run is a program's entry point under every way of launching. If `gompio run`, mpiexec or srun
 // started the process, Run joins that job as one rank and ignores ranks; a process can do so once.
-// Otherwise it is [RunLocal]. It returns when body has, and frees all communicators. If body
-// succeeds, Run first waits for the nonblocking file calls that are still running.
+// Otherwise it is [RunLocal]. When body has returned, Run finishes the saves and nonblocking file
+// calls that are still pending, frees all communicators, and returns the errors of all of these.
 //
 // GOMPIO_PROVIDER=NAME selects a provider. If that one cannot be used, or if the launcher is one
 // that this build cannot talk to, Run returns an error that says what to do.
@@ -92,7 +92,7 @@ func join(ctx context.Context, name, why string) (*backend.World, string, error)
 			return nil, "", err
 		}
 		if !p.NeedsPMI {
-			world, err := joinWith(ctx, p, nil, func() error { return nil })
+			world, err := joinWith(ctx, p, nil, func(error) error { return nil })
 			return world, why, err
 		}
 	}
@@ -112,7 +112,10 @@ func join(ctx context.Context, name, why string) (*backend.World, string, error)
 		p, err = findProvider(name)
 	}
 	if err == nil {
-		world, err = joinWith(ctx, p, job, client.Close)
+		world, err = joinWith(ctx, p, job, func(cause error) error {
+			client.Report(cause)
+			return client.Close()
+		})
 	}
 	if err != nil {
 		client.Abandon(err)
@@ -121,7 +124,7 @@ func join(ctx context.Context, name, why string) (*backend.World, string, error)
 	return world, why, nil
 }
 
-func joinWith(ctx context.Context, p backend.Provider, job *backend.Job, afterLeaving func() error) (*backend.World, error) {
+func joinWith(ctx context.Context, p backend.Provider, job *backend.Job, afterLeaving func(cause error) error) (*backend.World, error) {
 	world, err := p.Join(ctx, job)
 	if err != nil {
 		return nil, refuse(p.Name, err)
@@ -132,7 +135,7 @@ func joinWith(ctx context.Context, p backend.Provider, job *backend.Job, afterLe
 		if leave != nil {
 			err = leave(cause)
 		}
-		return errors.Join(err, afterLeaving())
+		return errors.Join(err, afterLeaving(cause))
 	}
 	return world, nil
 }

@@ -20,8 +20,8 @@ shared memory. It serves them PMI-1, so the same binary also runs under MPICH's 
 
 The ranks write to this command's output, and rank 0 reads its input. Signals are passed on to all
 ranks, and a second interrupt kills them. When a rank fails, the others get the grace period to close
-their files, and are then ended. The exit status is that of the first rank to fail, or 128 plus the
-number of the signal that killed it.`,
+their files, and are then ended. The exit status is that of the first rank to fail by itself, or 128
+plus the number of the signal that killed it.`,
 		Example: `  gompio run -n 4 ./simulate --steps 100
   GOMPIO_VERBOSE=1 gompio run -n 2 --grace 30s ./simulate`,
 		RunE: func(cmd *cobra.Command, args []string) error {

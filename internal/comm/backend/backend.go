@@ -127,6 +127,11 @@ type Segments interface {
 	Open(handle Handle, size int) (Memory, error)
 }
 
+// FilelessSegments can make memory that takes no descriptor to open. It needs no withdrawing.
+type FilelessSegments interface {
+	CreateWithoutFile(size int) (Memory, Handle, error)
+}
+
 // Sharer is a Backend with its own way to share memory. It is used when World.Segments is nil.
 type Sharer interface {
 	// Share is collective on the whole communicator and gives one region to each node.

@@ -3,11 +3,15 @@ package group
 import (
 	"context"
 	"fmt"
+	"math/bits"
 )
 
 // enter starts a collective. If it succeeds, exit must follow.
 func (g *Group) enter(ctx context.Context, name string) error {
 	err := g.begin(ctx, name)
+	if g.collectives++; err == nil && g.collectives == collectivesBeforeTree && g.topology.NodeCount() < g.Size() {
+		err = g.openTree(ctx)
+	}
 	if err == nil {
 		g.watchdog.enter()
 	}
@@ -40,6 +44,14 @@ func (g *Group) Broadcast(ctx context.Context, root int, buf []byte) error {
 		return g.fail(g.native.Broadcast(ctx, g.mode, root, buf))
 	}
 	return g.passDown(ctx, (g.rank-root+size)%size, size, buf, func(place int) int { return (place + root) % size })
+}
+
+// parentAndSpan locates a place in a binomial tree. Its children lie at the powers of two below span.
+func parentAndSpan(place, places int) (parent, span int) {
+	if place == 0 {
+		return None, 1 << bits.Len(uint(places-1))
+	}
+	return place & (place - 1), place & -place
 }
 
 // passDown sends buf down a binomial tree from place 0, over so many places.

@@ -44,7 +44,8 @@ func (g *Group) Split(ctx context.Context, color, key int) (*Group, error) {
 
 func (g *Group) derive(ctx context.Context, child backend.Child, topology *backend.Topology) (*Group, error) {
 	id := [1]int64{g.member.proposeID()}
-	if err := g.Allreduce(ctx, id[:], 0); err != nil {
+	const op = -3 // Unlike that of any other reduction.
+	if err := Reduce(ctx, g, id[:], op, func(into, from []int64) { into[0] = max(into[0], from[0]) }); err != nil {
 		return nil, err
 	}
 	child.ID = uint64(id[0])
@@ -55,7 +56,7 @@ func (g *Group) derive(ctx context.Context, child backend.Child, topology *backe
 	if err := g.confirm(ctx, b, child); err != nil || b == nil {
 		return nil, err
 	}
-	derived, err := g.member.newGroup(ctx, b, child.Rank, topology, g.mode)
+	derived, err := g.member.newGroup(ctx, b, child.Rank, topology, g.mode, false)
 	if err != nil {
 		return nil, g.fail(inParent(err, child))
 	}

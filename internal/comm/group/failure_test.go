@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -195,7 +196,7 @@ func TestCancellationFailsOneGroupOnAllRanks(t *testing.T) {
 	})
 }
 
-func TestAwaitFailsWhenANodeMateIsGone(t *testing.T) {
+func TestAwaitFailsWhenARankOfTheNodeIsGone(t *testing.T) {
 	assert.NoError(t, pairNodes.run(t, 4, func(ctx context.Context, g *group.Group) error {
 		region, err := g.Share(ctx, 8)
 		if err != nil || g.Rank() == 3 {
@@ -313,17 +314,35 @@ func TestAGroupThatOnlySomeRanksGotFailsOnThem(t *testing.T) {
 	}
 }
 
-func TestMismatchedCollectivesFail(t *testing.T) {
-	for _, ranks := range []int{2, 20} {
-		for _, r := range []runner{oneNode, nodeEach} {
-			assert.NoError(t, r.run(t, ranks, func(ctx context.Context, g *group.Group) error {
-				words := make([]int64, 3)
-				if g.Rank() == 1 {
-					words = words[:2]
-				}
-				assert.ErrorContains(t, g.Allreduce(ctx, words, 0), "not in the same")
-				return nil
-			}))
+func TestMismatchedCollectivesFailOnEveryRank(t *testing.T) {
+	calls := []commBody{
+		func(ctx context.Context, c *comm.Comm) error { return c.Barrier(ctx) },
+		func(ctx context.Context, c *comm.Comm) error { return c.Broadcast(ctx, 0, make([]byte, 8)) },
+		func(ctx context.Context, c *comm.Comm) error { return c.Broadcast(ctx, 1, make([]byte, 8)) },
+		func(ctx context.Context, c *comm.Comm) error { return c.Broadcast(ctx, 1, nil) },
+		func(ctx context.Context, c *comm.Comm) error {
+			return c.Allgather(ctx, []byte{1}, make([]byte, c.Size()))
+		},
+		func(ctx context.Context, c *comm.Comm) error { return c.Allreduce(ctx, []int64{1}, comm.Max) },
+		func(ctx context.Context, c *comm.Comm) error { return c.Allreduce(ctx, []int64{1}, comm.Min) },
+		func(ctx context.Context, c *comm.Comm) error { return c.Allreduce(ctx, make([]int64, 900), comm.Min) },
+		func(ctx context.Context, c *comm.Comm) error { return comm.Allreduce(ctx, c, []float64{1}, comm.Max) },
+		func(ctx context.Context, c *comm.Comm) error { return comm.Scan(ctx, c, []int64{1}, comm.Max) },
+		func(ctx context.Context, c *comm.Comm) error { _, err := c.Dup(ctx); return err },
+		func(ctx context.Context, c *comm.Comm) error { _, err := c.Split(ctx, 0, 0); return err },
+	}
+	for _, r := range []runner{oneNode, pairNodes, commtest.Strict} {
+		for i, odd := range calls {
+			for _, usual := range slices.Concat(calls[:i], calls[i+1:]) {
+				assert.NoError(t, r(t.Context(), 2+i, func(ctx context.Context, c *comm.Comm) error {
+					call := usual
+					if c.Rank() == 1 {
+						call = odd
+					}
+					assert.ErrorContains(t, call(ctx, c), "not in the same collective call", i)
+					return nil
+				}))
+			}
 		}
 	}
 }
@@ -362,7 +381,7 @@ func TestMemoryThatACancelledRankWithdrewIsNoRefusal(t *testing.T) {
 				defer close(withdrawn)
 			} else {
 				worlds[1].Segments = lateOpener{worlds[1].Segments, func() {
-					time.Sleep(time.Millisecond) // Rank 0 casts its vote.
+					time.Sleep(time.Millisecond) // Rank 0 enters the allreduce.
 					giveUp()
 					<-withdrawn
 				}}

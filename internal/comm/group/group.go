@@ -52,7 +52,8 @@ type communicator struct {
 	heedsContext bool                // whether other ranks would hear of a cancellation
 	progresser   backend.Progresser  // may be nil
 	native       backend.Collectives // may be nil
-	tree         *tree               // nil if no two ranks share a node
+	tree         *tree               // nil while reductions go by messages alone
+	collectives  int
 
 	watchdog        watchdog
 	messages, bytes atomic.Int64
@@ -73,7 +74,7 @@ type attachment struct {
 	value io.Closer
 }
 
-func (m *member) newGroup(ctx context.Context, b backend.Backend, rank int, topology *backend.Topology, mode backend.Mode) (*Group, error) {
+func (m *member) newGroup(ctx context.Context, b backend.Backend, rank int, topology *backend.Topology, mode backend.Mode, eager bool) (*Group, error) {
 	c := &communicator{member: m, backend: b, rank: rank, topology: topology}
 	for mode := range c.views {
 		c.views[mode] = Group{c, backend.Mode(mode)}
@@ -86,23 +87,19 @@ func (m *member) newGroup(ctx context.Context, b backend.Backend, rank int, topo
 	g.native, _ = b.(backend.Collectives)
 	g.watchdog.start(g)
 	m.add(g)
-	if topology.NodeCount() < topology.Size() {
-		if err := c.views[mode].openTree(ctx); err != nil {
+	// The tree waits until it pays, except among goroutines, where it costs no system call, and in a
+	// backend's own memory, whose making may block the application's thread.
+	if topology.NodeCount() < topology.Size() && (eager || m.world.InProcess || m.world.Segments == nil) {
+		c.collectives = collectivesBeforeTree + 1
+		err := c.views[mode].openTree(ctx)
+		if err == nil { // Otherwise a quick rank could revoke the group while a slow one is still making it.
+			err = c.views[mode].Barrier(ctx)
+		}
+		if err != nil {
 			return nil, errors.Join(err, g.Free())
 		}
 	}
 	return g, nil
-}
-
-func (g *Group) openTree(ctx context.Context) (err error) {
-	if g.tree, err = g.newTree(ctx); err != nil {
-		return err
-	}
-	if g.treeHoldsAll() {
-		g.watchdog.useTree(g.tree.levels[0])
-	}
-	// Otherwise a quick rank could revoke the group while a slow one is still making it.
-	return g.Barrier(ctx)
 }
 
 // Rank returns the caller's rank.

@@ -1,20 +1,25 @@
 package group_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gompio/gompio/internal/comm/backend"
 	"github.com/gompio/gompio/internal/comm/group"
+	"github.com/gompio/gompio/internal/comm/provider/local"
 	"github.com/gompio/gompio/internal/testutil/commtest"
 )
 
@@ -43,32 +48,86 @@ func TestCollectivesAtEveryShapeOfTree(t *testing.T) {
 	}
 }
 
-func TestAThousandRanksCostLittleEach(t *testing.T) {
-	const ranks, depth = 1024, 10
+// The first collectives of a duplicate go by messages, and the later ones through shared memory.
+func TestSumsRoundAlikeWithAndWithoutSharedMemory(t *testing.T) {
+	for _, perNode := range []int{11, 75} {
+		for _, ranks := range []int{2, 7, 75} {
+			worlds := local.Worlds(ranks, func(rank int) int { return rank / perNode })
+			asProcess := func(rank int) (*backend.World, error) {
+				worlds[rank].InProcess = false
+				return worlds[rank], nil
+			}
+			assert.NoError(t, group.Spawn(t.Context(), ranks, asProcess, func(ctx context.Context, world *group.Group) error {
+				type sums struct {
+					terms float64
+					ranks int64
+				}
+				g, err := world.Dup(ctx)
+				var first sums
+				for round := 0; round < 40 && err == nil; round++ {
+					s, rank := sums{math.Pow(-1.7, float64(g.Rank()%50)) / 3, int64(g.Rank())}, int64(g.Rank())
+					err = group.Combine(ctx, g, &s, func(into, from *sums) { *into = sums{into.terms + from.terms, into.ranks + from.ranks} })
+					below, belowErr := group.SumBelow(ctx, g, rank, func(s *sums) int64 { return s.ranks })
+					first, err = cmp.Or(first, s), errors.Join(err, belowErr)
+					assert.Equal(t, first, s)
+					assert.Equal(t, rank*(rank-1)/2, below)
+				}
+				return err
+			}))
+		}
+	}
+}
+
+// spy counts what a rank sends to other nodes.
+type spy struct {
+	backend.Backend
+	backend.Revoker
+	isFar func(peer int) bool
+	far   *atomic.Int64
+}
+
+func (s spy) Sendrecv(ctx context.Context, mode backend.Mode, tag int, send, receive backend.Message) (int, error) {
+	if send.Peer != backend.None && s.isFar(send.Peer) {
+		s.far.Add(1)
+	}
+	return s.Backend.Sendrecv(ctx, mode, tag, send, receive)
+}
+
+func TestCostsGrowWithNodesAndNotWithRanks(t *testing.T) {
+	const nodes, depth = 16, 4
 	heap := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC() // The second empties the pools.
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	for _, r := range []runner{oneNode, onNodes(func(rank int) int { return rank / 16 })} {
+	var messages, bytesEach []int64
+	for _, ranks := range []int{64, 1024} {
+		var far atomic.Int64
 		heapBefore, threadsBefore := heap(), pprof.Lookup("threadcreate").Count()
-		require.NoError(t, r.run(t, ranks, func(ctx context.Context, world *group.Group) error {
-			g, err := world.Dup(ctx)
-			if err != nil {
-				return err
-			}
-			setUp, _ := g.Traffic()
-			err = checkCollectives(t, 1)(ctx, g)
-			messages, _ := g.Traffic()
-			assert.LessOrEqual(t, messages-setUp, int64(2*depth))
+		node := func(rank int) int { return rank / (ranks / nodes) }
+		worlds := local.Worlds(ranks, node)
+		join := func(rank int) (*backend.World, error) {
+			b := worlds[rank].Backend
+			worlds[rank].Backend = spy{b, b.(backend.Revoker), func(peer int) bool { return node(peer) != node(rank) }, &far}
+			return worlds[rank], nil
+		}
+		require.NoError(t, group.Spawn(t.Context(), ranks, join, func(ctx context.Context, g *group.Group) error {
+			_, err := g.Dup(ctx)
+			err = errors.Join(err, checkCollectives(t, 1)(ctx, g), g.Barrier(ctx))
 			if g.Rank() == 0 {
-				assert.Less(t, (heap()-heapBefore)/ranks, int64(20<<10), "bytes for each rank")
+				bytesEach = append(bytesEach, (heap()-heapBefore)/int64(ranks))
 				assert.Less(t, pprof.Lookup("threadcreate").Count()-threadsBefore, 20+runtime.GOMAXPROCS(0))
 			}
 			return errors.Join(err, g.Barrier(ctx))
 		}))
+		messages = append(messages, far.Load())
 	}
+	t.Log("messages between nodes:", messages, "bytes for each rank:", bytesEach)
+	assert.Equal(t, messages[0], messages[1])
+	assert.LessOrEqual(t, messages[1], int64(10*nodes*depth))
+	assert.Less(t, bytesEach[1], min(bytesEach[0]*5/4, 20<<10))
 }
 
 func TestHotCallsDoNotAllocate(t *testing.T) {
@@ -82,7 +141,8 @@ func TestHotCallsDoNotAllocate(t *testing.T) {
 			receives := []group.Message{{Peer: 1 - g.Rank(), Data: make([]byte, 100)}}
 			calls := func() {
 				var words [20]int64
-				_, scanErr := g.Exscan(ctx, 1)
+				_, scanErr := g.Background().Exscan(ctx, 1)
+				scanErr = cmp.Or(scanErr, group.Combine(ctx, g.Yielding(), &words, func(into, from *[20]int64) { into[0] += from[0] }))
 				err = errors.Join(err, scanErr, g.Allreduce(ctx, words[:], 2), g.Barrier(ctx), g.Exchange(ctx, sends, receives))
 			}
 			if g.Rank() == 0 {

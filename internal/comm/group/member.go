@@ -52,7 +52,7 @@ func (m *member) join(ctx context.Context) (g *Group, err error) {
 	if m.stallTime, err = backend.StallTime(); err != nil {
 		return nil, err
 	}
-	return m.newGroup(ctx, w.Backend, w.Rank, w.Topology, backend.Foreground)
+	return m.newGroup(ctx, w.Backend, w.Rank, w.Topology, backend.Foreground, m.served)
 }
 
 // proposeID returns a number that no rank of the world proposes again.

@@ -146,19 +146,25 @@ func (g *Group) reduce(ctx context.Context, name string, s signature, data []byt
 	return nil
 }
 
-func (g *Group) reduceByMessages(ctx context.Context, combine combiner) error {
+// reduceByMessages combines in the same order as the tree, so that floats round alike in both.
+func (g *Group) reduceByMessages(ctx context.Context, combine combiner) (err error) {
 	node, place := g.topology.NodeRanks(g.rank), g.topology.Place(g.rank)
-	parent, span := parentAndSpan(place, len(node))
-	for distance := 1; distance < span && place+distance < len(node); distance *= 2 {
-		if err := g.step(ctx, None, node[place+distance], combine); err != nil {
-			return err
+	if len(node) == 2 && g.Size() == 2 {
+		return g.step(ctx, 1-g.rank, 1-g.rank, combine)
+	}
+	stride := 1
+	for ; stride < len(node) && place%(fanIn*stride) == 0; stride *= fanIn {
+		for child := place + stride; child < min(place+fanIn*stride, len(node)) && err == nil; child += stride {
+			err = g.step(ctx, None, node[child], combine)
 		}
 	}
-	var err error
-	if place == 0 {
+	parent, span := parentAndSpan(place, len(node))
+	switch {
+	case err != nil:
+	case place == 0:
 		err = g.reduceAmongLeaders(ctx, combine)
-	} else {
-		err = g.step(ctx, node[parent], node[parent], nil)
+	default:
+		err = g.step(ctx, node[place-place%(fanIn*stride)], node[parent], nil)
 	}
 	for span /= 2; span > 0 && err == nil; span /= 2 {
 		if place+span < len(node) {
@@ -166,14 +172,6 @@ func (g *Group) reduceByMessages(ctx context.Context, combine combiner) error {
 		}
 	}
 	return err
-}
-
-// parentAndSpan locates a place in a binomial tree. Its children lie at the powers of two below span.
-func parentAndSpan(place, places int) (parent, span int) {
-	if place == 0 {
-		return None, 1 << bits.Len(uint(places-1))
-	}
-	return place & (place - 1), place & -place
 }
 
 // reduceAmongLeaders is recursive doubling among a power of two of the nodes' first ranks. Each of
@@ -203,7 +201,7 @@ func (g *Group) step(ctx context.Context, to, from int, combine combiner) error 
 	v := &g.vector
 	v.own[0] = int64(v.signature)
 	out := Message{Peer: to, Data: bytesOf(v.own[:1+len(v.words)])}
-	if combine == nil && to == from { // The answer comes only after the question has been taken.
+	if combine == nil && to != None && from != None { // The result depends on what is sent.
 		if err := g.transfer(ctx, out, nobody); err != nil {
 			return err
 		}

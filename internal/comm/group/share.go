@@ -50,7 +50,14 @@ func (g *Group) share(ctx context.Context, size int) (backend.Memory, error) {
 		return backend.HeapMemory(size), nil
 	}
 	if segments := g.member.world.Segments; segments != nil {
-		return g.shareSegment(ctx, segments, size)
+		memory, err := g.shareSegment(ctx, segments.Create, size)
+		if fileless, ok := segments.(backend.FilelessSegments); ok && g.Err() == nil && errors.Is(err, syscall.EMFILE) {
+			return g.shareSegment(ctx, func(size int) (backend.Memory, backend.Handle, func(), error) {
+				memory, handle, err := fileless.CreateWithoutFile(size)
+				return memory, handle, func() {}, err
+			}, size)
+		}
+		return memory, err
 	}
 	if sharer, ok := g.backend.(backend.Sharer); ok {
 		memory, err := sharer.Share(ctx, g.mode, size)
@@ -60,16 +67,18 @@ func (g *Group) share(ctx context.Context, size int) (backend.Memory, error) {
 }
 
 // shareSegment has each node's first rank create a segment and the others open it.
-func (g *Group) shareSegment(ctx context.Context, segments backend.Segments, size int) (backend.Memory, error) {
+func (g *Group) shareSegment(ctx context.Context, create func(int) (backend.Memory, backend.Handle, func(), error), size int) (backend.Memory, error) {
 	var (
 		memory  backend.Memory
 		handle  backend.Handle
 		refusal error
 	)
 	node, place := g.topology.NodeRanks(g.rank), g.topology.Place(g.rank)
-	if place == 0 {
+	if len(node) == 1 {
+		memory = backend.HeapMemory(size)
+	} else if place == 0 {
 		var withdraw func()
-		if memory, handle, withdraw, refusal = segments.Create(size); refusal == nil {
+		if memory, handle, withdraw, refusal = create(size); refusal == nil {
 			defer withdraw()
 		}
 	}
@@ -77,7 +86,7 @@ func (g *Group) shareSegment(ctx context.Context, segments backend.Segments, siz
 	err := g.passDown(ctx, place, len(node), bytesOf(handle[:]), func(place int) int { return node[place] })
 	g.watchdog.exit()
 	if err == nil && place != 0 && handle != (backend.Handle{}) {
-		memory, refusal = segments.Open(handle, size)
+		memory, refusal = g.member.world.Segments.Open(handle, size)
 	}
 	if err == nil {
 		err = g.agreeOnRefusal(ctx, refusal)

@@ -2,9 +2,12 @@ package group
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/gompio/gompio/internal/diag"
 )
 
 const (
@@ -12,6 +15,9 @@ const (
 	fanIn = 8
 	// shortWords is the longest reduction that goes through shared memory.
 	shortWords = 62
+	// collectivesBeforeTree is about how many must gain from shared memory to pay for mapping it.
+	// Many communicators serve one short-lived file, and never get there.
+	collectivesBeforeTree = 32
 )
 
 // contribution is a rank's words, or a subtree's. The first share a cache line with their gate.
@@ -51,7 +57,8 @@ type tree struct {
 	calls  uint64
 }
 
-func (g *Group) newTree(ctx context.Context) (*tree, error) {
+// openTree fails only if the group has.
+func (g *Group) openTree(ctx context.Context) error {
 	ranks := len(g.topology.NodeRanks(g.rank))
 	widths, total := []int{ranks}, ranks+1
 	for width := ranks; ranks > fanIn && width > 1; total += width {
@@ -60,15 +67,21 @@ func (g *Group) newTree(ctx context.Context) (*tree, error) {
 	}
 	region, err := g.Share(ctx, total*int(unsafe.Sizeof(vertex{})))
 	if err != nil {
-		return nil, err
+		if g.Err() == nil && g.rank == 0 {
+			diag.Warn("collective calls go by messages, which is slower", slog.Any("reason", err))
+		}
+		return g.Err()
 	}
 	t := &tree{region: region, place: g.topology.Place(g.rank)}
 	vertices := unsafe.Slice((*vertex)(unsafe.Pointer(&region.Bytes()[0])), total)
 	for _, width := range widths {
 		t.levels, vertices = append(t.levels, vertices[:width]), vertices[width:]
 	}
-	t.result = &vertices[0]
-	return t, nil
+	t.result, g.tree = &vertices[0], t
+	if g.treeHoldsAll() {
+		g.watchdog.useTree(t.levels[0])
+	}
+	return nil
 }
 
 // last says which contributions the last call used, and how often they have been filled.

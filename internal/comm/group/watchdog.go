@@ -115,20 +115,24 @@ func (w *watchdog) report() {
 		diag.Warn("a collective call is stalled, and this transport cannot tell which rank is late", facts...)
 		return
 	}
-	absent := w.absentRanks()
-	if len(absent) > 0 && w.life.Err() == nil && w.position.Load() == w.seen {
+	switch absent, lowest := w.absentRanks(); {
+	case !lowest || w.life.Err() != nil || w.position.Load() != w.seen:
+	case len(absent) > 0:
 		backend.WarnAbsent("a collective call", g.member.stallTime, absent)
+	default:
+		diag.Warn("a collective call is stalled although all ranks have arrived", slog.Int("rank", g.rank),
+			slog.Duration("waited", g.member.stallTime), slog.Int64("waiting_for", w.awaited.Load()))
 	}
 }
 
 // absentRanks lists the ranks that have not reached this collective. It returns nothing if a lower
 // rank waits there too, so that one rank asks everyone and one warning appears.
-func (w *watchdog) absentRanks() (absent []int) {
+func (w *watchdog) absentRanks() (absent []int, lowest bool) {
 	g := w.group
 	positions := make(map[int]uint64)
 	for rank := g.rank - 1; rank >= 0; rank-- {
 		if positions[rank] = w.positionOf(rank); positions[rank] == w.seen {
-			return nil
+			return nil, false
 		}
 	}
 	above := make([]uint64, g.Size()-g.rank-1)
@@ -146,7 +150,7 @@ func (w *watchdog) absentRanks() (absent []int) {
 			absent = append(absent, rank)
 		}
 	}
-	return absent
+	return absent, true
 }
 
 // positionOf gives 0 for a rank that does not answer.

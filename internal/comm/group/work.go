@@ -44,6 +44,9 @@ func (g *Group) OnReturn(finish func(ctx context.Context) error) (cancel func())
 	}
 }
 
+// BodyFailed reports, from the functions of OnReturn on, whether the rank's body returned an error.
+func (g *Group) BodyFailed() bool { return g.member.failed.Load() }
+
 func (m *member) nextFinisher() func(context.Context) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -57,6 +60,7 @@ func (m *member) nextFinisher() func(context.Context) error {
 func (m *member) finish(ctx context.Context, world *Group, failure error) error {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
+	m.failed.Store(failure != nil)
 	// The work may need a rank that is waiting for this one's failed body.
 	if failure != nil && world.heedsContext {
 		defer time.AfterFunc(backend.Grace, func() { world.Revoke(&RankError{Rank: world.rank, Err: failure}) }).Stop()

@@ -23,6 +23,7 @@ func TestWorkIsFinishedWhenTheBodyReturns(t *testing.T) {
 				cancel := own.OnReturn(func(ctx context.Context) error {
 					order[g.Rank()] = append(order[g.Rank()], i)
 					assert.NoError(t, own.Barrier(ctx))
+					assert.Equal(t, failure != nil, own.BodyFailed())
 					return late
 				})
 				if i == 1 {

@@ -53,6 +53,11 @@ type exit struct {
 	state *os.ProcessState
 }
 
+type failure struct {
+	rank, status int
+	at           time.Time
+}
+
 // supervisor is a running job.
 type supervisor struct {
 	Job
@@ -60,6 +65,9 @@ type supervisor struct {
 	running map[int]int // process ids by rank
 	sent    map[syscall.Signal]bool
 	exits   chan exit
+
+	failures   []failure
+	terminated time.Time // when the grace ran out
 }
 
 // Run starts the ranks, serves them PMI-1, passes on signals, and returns when none is left. The status
@@ -175,7 +183,7 @@ func (s *supervisor) connectInput(cmd *exec.Cmd) error {
 	return nil
 }
 
-func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, stallTime time.Duration) (status int, err error) {
+func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, stallTime time.Duration) (_ int, err error) {
 	var terminate, kill <-chan time.Time
 	cancelled, interrupted := ctx.Done(), false
 	stallCheck, absent := time.Tick(stallTime), []int(nil)
@@ -183,15 +191,8 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, st
 		select {
 		case e := <-s.exits:
 			delete(s.running, e.rank)
-			switch code, how := describe(e.state); {
-			case code != 0 && status == 0:
-				status, terminate = code, time.After(s.Grace)
-				s.say("rank %d %s", e.rank, how)
-			case s.crashed(e.state):
-				s.say("rank %d %s", e.rank, how)
-				if e.rank == s.server.FirstGone() { // Its end was heard of before it could be waited for.
-					status = code
-				}
+			if s.note(e) && terminate == nil {
+				terminate = time.After(s.Grace)
 			}
 		case received := <-signals:
 			s.forward(received.(syscall.Signal), interrupted)
@@ -201,6 +202,7 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, st
 			s.signal(unix.SIGTERM)
 			kill = time.After(killDelay)
 		case <-terminate:
+			s.terminated = time.Now()
 			s.say("ending the %d rank(s) still running %v after that", len(s.running), s.Grace)
 			s.signal(unix.SIGTERM)
 			kill = time.After(killDelay)
@@ -214,7 +216,41 @@ func (s *supervisor) supervise(ctx context.Context, signals <-chan os.Signal, st
 			s.signal(unix.SIGKILL)
 		}
 	}
-	return status, err
+	return s.status(), err
+}
+
+// note records a rank's end, and reports whether it failed. A rank that a signal from elsewhere
+// ended has printed nothing, so it is named even if it is not the first.
+func (s *supervisor) note(e exit) bool {
+	code, how := describe(e.state)
+	if code == 0 {
+		return false
+	}
+	if len(s.failures) == 0 || s.crashed(e.state) {
+		s.say("rank %d %s", e.rank, how)
+	}
+	s.failures = append(s.failures, failure{e.rank, code, time.Now()})
+	return true
+}
+
+// status is that of the first rank to fail by itself. Processes are not reaped in the order in which
+// they failed, and one that only heard of another's failure may well be quicker to exit.
+func (s *supervisor) status() int {
+	var first failure
+	for _, f := range s.failures {
+		lost, bystander := s.server.Outcome(f.rank)
+		if !lost.IsZero() && lost.Before(f.at) {
+			f.at = lost
+		}
+		own := !bystander && (s.terminated.IsZero() || f.at.Before(s.terminated))
+		if own && (first.status == 0 || f.at.Before(first.at)) {
+			first = f
+		}
+	}
+	if first.status == 0 && len(s.failures) > 0 {
+		first = s.failures[0]
+	}
+	return first.status
 }
 
 func (s *supervisor) forward(received syscall.Signal, interruptedBefore bool) {
@@ -227,8 +263,7 @@ func (s *supervisor) forward(received syscall.Signal, interruptedBefore bool) {
 	}
 }
 
-// crashed reports whether a signal that did not come from here ended a rank. Such a rank has printed
-// nothing, and may be the cause of the job's failure although another ended first.
+// crashed reports whether a signal that did not come from here ended a rank.
 func (s *supervisor) crashed(state *os.ProcessState) bool {
 	if state == nil {
 		return false

@@ -166,45 +166,14 @@ func (c *Client) Barrier(ctx context.Context) error {
 	return err
 }
 
-// Job finds out which ranks share a node: those that the launcher put on one, and that have the
-// same identity. It is collective.
-func (c *Client) Job(ctx context.Context, identity []byte) (*backend.Job, error) {
-	type place struct {
-		node     int
-		identity string
+// Report tells the launcher if this rank's work ended because of another rank, so that the job's exit
+// status is that other's. Only gompio's own launcher takes notice.
+func (c *Client) Report(cause error) {
+	if named, ok := errors.AsType[*backend.RankError](cause); ok && named.Rank != c.rank {
+		ctx, cancel := context.WithTimeout(context.Background(), reportTime)
+		defer cancel()
+		_ = c.Put(ctx, fmt.Sprint(bystanderKey, c.rank), nil) // The cause itself goes to the caller.
 	}
-	key := func(rank int) string { return fmt.Sprint("gompio-node-", rank) }
-	if err := c.Put(ctx, key(c.rank), identity); err != nil {
-		return nil, err
-	}
-	if err := c.Barrier(ctx); err != nil {
-		return nil, err
-	}
-	nodes, err := c.mapping(ctx)
-	if err != nil {
-		return nil, err
-	}
-	places := make([]place, c.size)
-	for rank := range places {
-		theirs, err := c.getText(ctx, key(rank))
-		if err != nil {
-			return nil, err
-		}
-		places[rank] = place{nodes[rank], theirs}
-	}
-	return &backend.Job{Rank: c.rank, Store: c, Topology: backend.NewTopology(c.size, func(rank int) place { return places[rank] })}, nil
-}
-
-// mapping returns zeros if the launcher has no opinion, which the protocol allows.
-func (c *Client) mapping(ctx context.Context) ([]int, error) {
-	text, err := c.getText(ctx, mappingKey)
-	if _, refused := errors.AsType[refusal](err); refused || err == nil && text == "" {
-		return make([]int, c.size), nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return parseMapping(text, c.size)
 }
 
 // Close tells the launcher that this rank has finished in good order.
@@ -219,6 +188,7 @@ func (c *Client) Close() error {
 // one, but MPICH's mpiexec kills them all at once, this one too, before it could print the cause.
 // So that is left to the end of the process. If the process lives on, Abandon logs the cause first.
 func (c *Client) Abandon(cause error) {
+	c.Report(cause)
 	time.AfterFunc(reportTime, func() {
 		diag.Warn("this rank could not join its job", slog.Int("rank", c.rank), slog.String("why", cause.Error()))
 		c.socket.Close()

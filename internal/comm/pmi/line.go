@@ -19,11 +19,12 @@ const (
 )
 
 const (
-	maxLine    = 4096
-	maxName    = 256
-	maxKey     = 64
-	maxValue   = 1024
-	mappingKey = "PMI_process_mapping"
+	maxLine      = 4096
+	maxName      = 256
+	maxKey       = 64
+	maxValue     = 1024
+	mappingKey   = "PMI_process_mapping"
+	bystanderKey = "gompio-bystander-"
 	// MaxRanks bounds what a wrong PMI_SIZE can make a process allocate.
 	MaxRanks = 1 << 24
 )

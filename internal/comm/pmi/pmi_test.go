@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -73,6 +75,39 @@ func TestANodeNeedsTheLaunchersWordAndOneIdentity(t *testing.T) {
 		}
 		assert.NoError(t, c.Close())
 	})
+}
+
+func TestStartingAsksLittleOfTheLauncher(t *testing.T) {
+	const ranks, perNode = 100, 16
+	for _, odd := range []int{-1, 70} {
+		server, clients := startJob(t, ranks)
+		server.values[mappingKey] = "(vector,(0,7,16))"
+		var total atomic.Int64
+		onAll(clients, func(rank int, c *Client) {
+			replies := &lineCounter{Reader: c.socket}
+			c.reader = newReader(replies)
+			job, err := c.Job(t.Context(), fmt.Append(nil, rank/perNode, rank == odd))
+			if assert.NoError(t, err) {
+				assert.Len(t, job.Topology.NodeRanks(64), map[int]int{-1: 16, 70: 15}[odd])
+				assert.Equal(t, map[int]int{-1: 7, 70: 8}[odd], job.Topology.NodeCount())
+			}
+			assert.Less(t, replies.lines, 3*fanIn)
+			total.Add(int64(replies.lines))
+			assert.NoError(t, c.Close())
+		})
+		assert.Less(t, total.Load(), int64(13*ranks))
+	}
+}
+
+type lineCounter struct {
+	io.Reader
+	lines int
+}
+
+func (c *lineCounter) Read(buf []byte) (int, error) {
+	n, err := c.Reader.Read(buf)
+	c.lines += bytes.Count(buf[:n], []byte("\n"))
+	return n, err
 }
 
 func TestARankThatAbandonsTheJobAndLivesOnSaysWhyAndIsNamed(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // Server is the launcher's end, for ranks on one machine.
@@ -19,11 +20,13 @@ type Server struct {
 	values  map[string]string
 	waiting map[int]io.Writer // the ranks in the barrier
 	gone    int               // the first rank that hung up, or -1
+	lost    map[int]time.Time
 }
 
 // NewServer returns a server for so many ranks.
 func NewServer(size int) *Server {
-	return &Server{size: size, gone: -1, waiting: map[int]io.Writer{}, values: map[string]string{mappingKey: fmt.Sprintf("(vector,(0,1,%d))", size)}}
+	return &Server{size: size, gone: -1, lost: map[int]time.Time{},
+		waiting: map[int]io.Writer{}, values: map[string]string{mappingKey: fmt.Sprintf("(vector,(0,1,%d))", size)}}
 }
 
 // Connect starts serving a rank and returns the socket to give it. The caller closes that.
@@ -64,12 +67,13 @@ func (s *Server) Close() {
 // serve answers until the rank hangs up or says something that is not PMI.
 func (s *Server) serve(rank int, socket io.ReadWriter) {
 	reader := newReader(socket)
-	for {
+	for finalized := false; ; {
 		request, err := readLine(reader)
 		if err != nil || request["cmd"] == "abort" {
-			s.hangUp(rank)
+			s.hangUp(rank, finalized)
 			return
 		}
+		finalized = request["cmd"] == "finalize"
 		if request["cmd"] == "barrier_in" {
 			s.enterBarrier(rank, socket)
 		} else {
@@ -131,15 +135,20 @@ func (s *Server) Absent() (ranks []int) {
 	return ranks
 }
 
-// FirstGone returns the first rank that hung up, or -1.
-func (s *Server) FirstGone() int {
+// Outcome says when a rank hung up without finalizing, if it has, and whether it reported that it
+// failed only because of another.
+func (s *Server) Outcome(rank int) (lost time.Time, bystander bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.gone
+	_, bystander = s.values[fmt.Sprint(bystanderKey, rank)]
+	return s.lost[rank], bystander
 }
 
-func (s *Server) hangUp(rank int) {
+func (s *Server) hangUp(rank int, finalized bool) {
 	s.mu.Lock()
+	if !finalized {
+		s.lost[rank] = time.Now()
+	}
 	if s.gone < 0 {
 		s.gone = rank
 	}
