@@ -3,6 +3,7 @@ package datatype
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/gompio/gompio/internal/datatype/layout"
 	"github.com/gompio/gompio/internal/datatype/typemap"
@@ -49,7 +50,13 @@ func Subarray(sizes, subsizes, starts []int64, order Order, old *Type) (*Type, e
 		}
 		axes[i] = typemap.Axis{Size: size, Start: start, End: start + n, Block: n, Step: n}
 	}
-	return array(fmt.Sprintf("subarray(%v, %v, %v", sizes, subsizes, starts), axes, order, old)
+	return array(func() string {
+		var sizes, subsizes, starts []int64
+		for _, x := range axes {
+			sizes, subsizes, starts = append(sizes, x.Size), append(subsizes, x.Block), append(starts, x.Start)
+		}
+		return fmt.Sprintf("subarray(%v, %v, %v", sizes, subsizes, starts)
+	}, axes, order, old)
 }
 
 // Darray returns the elements that rank owns when an array of old is dealt out to a grid of ranks
@@ -74,7 +81,8 @@ func Darray(ranks, rank int, dims []Dimension, order Order, old *Type) (*Type, e
 	if rest != 1 {
 		return nil, fmt.Errorf("%w: darray: the Ranks of the dimensions do not multiply to %d", ErrInvalid, ranks)
 	}
-	return array(fmt.Sprintf("darray(%d, %d, %v", ranks, rank, dims), axes, order, old)
+	kept := slices.Clone(dims)
+	return array(func() string { return fmt.Sprintf("darray(%d, %d, %v", ranks, rank, kept) }, axes, order, old)
 }
 
 // axis returns the indices that belong to one coordinate of the grid.
@@ -103,14 +111,11 @@ func (d Dimension) axis(coordinate int64) (typemap.Axis, error) {
 	return typemap.Axis{Size: d.Size, Start: c.Mul(coordinate, block), End: d.Size, Block: block, Step: c.Mul(ranks, block)}, nil
 }
 
-func array(call string, axes []typemap.Axis, order Order, old *Type) (*Type, error) {
-	switch order {
-	case OrderC:
-		call += ", C, "
-	case OrderFortran:
-		call += ", Fortran, "
-	default:
+var orderNames = [...]string{OrderC: ", C, ", OrderFortran: ", Fortran, "}
+
+func array(call func() string, axes []typemap.Axis, order Order, old *Type) (*Type, error) {
+	if order != OrderC && order != OrderFortran {
 		return nil, fmt.Errorf("%w: unknown array order %d", ErrInvalid, order)
 	}
-	return wrap(typemap.Array(call, axes, order == OrderFortran, old.inner()))
+	return wrap(typemap.Array(func() string { return call() + orderNames[order] }, axes, order == OrderFortran, old.inner()))
 }

@@ -1,6 +1,9 @@
 package datatype
 
-import "github.com/gompio/gompio/internal/datatype/typemap"
+import (
+	"github.com/gompio/gompio/internal/datatype/layout"
+	"github.com/gompio/gompio/internal/datatype/typemap"
+)
 
 // Contiguous returns count instances of old, one extent apart (MPI_Type_contiguous).
 func Contiguous(count int64, old *Type) (*Type, error) {
@@ -21,22 +24,22 @@ func HVector(count, blockLength, stride int64, old *Type) (*Type, error) {
 // Indexed returns blocks of old with the given lengths, at displacements counted in extents of
 // old (MPI_Type_indexed).
 func Indexed(blockLengths, displacements []int64, old *Type) (*Type, error) {
-	return wrap(typemap.Indexed(blockLengths, displacements, typemap.Extents, old.inner()))
+	return wrap(typemap.Indexed(layout.NewNumbers(blockLengths), layout.NewNumbers(displacements), typemap.Extents, old.inner()))
 }
 
 // HIndexed is [Indexed] with the displacements in bytes (MPI_Type_create_hindexed).
 func HIndexed(blockLengths, displacements []int64, old *Type) (*Type, error) {
-	return wrap(typemap.Indexed(blockLengths, displacements, typemap.Bytes, old.inner()))
+	return wrap(typemap.Indexed(layout.NewNumbers(blockLengths), layout.NewNumbers(displacements), typemap.Bytes, old.inner()))
 }
 
 // IndexedBlock is [Indexed] with one length for all blocks (MPI_Type_create_indexed_block).
 func IndexedBlock(blockLength int64, displacements []int64, old *Type) (*Type, error) {
-	return wrap(typemap.IndexedBlock(blockLength, displacements, typemap.Extents, old.inner()))
+	return wrap(typemap.IndexedBlock(blockLength, layout.NewNumbers(displacements), typemap.Extents, old.inner()))
 }
 
 // HIndexedBlock is [IndexedBlock] with the displacements in bytes (MPI_Type_create_hindexed_block).
 func HIndexedBlock(blockLength int64, displacements []int64, old *Type) (*Type, error) {
-	return wrap(typemap.IndexedBlock(blockLength, displacements, typemap.Bytes, old.inner()))
+	return wrap(typemap.IndexedBlock(blockLength, layout.NewNumbers(displacements), typemap.Bytes, old.inner()))
 }
 
 // Struct is [HIndexed] with a type for each block (MPI_Type_create_struct). For a Go struct, use [Of].
@@ -45,7 +48,7 @@ func Struct(blockLengths, displacements []int64, types []*Type) (*Type, error) {
 	for i, t := range types {
 		inner[i] = t.inner()
 	}
-	return wrap(typemap.Struct(blockLengths, displacements, inner))
+	return wrap(typemap.Struct(layout.NewNumbers(blockLengths), layout.NewNumbers(displacements), inner))
 }
 
 // Resized returns old with another lower bound and extent, in bytes (MPI_Type_create_resized).

@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
+	"github.com/gompio/gompio/internal/datatype/layout"
+	"github.com/gompio/gompio/internal/datatype/typemap"
 )
 
 // build returns the engine's form of a known type, which it makes the first time.
@@ -127,18 +129,10 @@ func (a *arguments) construct(known *C.known_type) (*datatype.Type, error) {
 		return datatype.Vector(a.count(), a.count(), a.count(), a.types[0])
 	case C.MPI_COMBINER_HVECTOR:
 		return datatype.HVector(a.count(), a.count(), a.address(), a.types[0])
-	case C.MPI_COMBINER_INDEXED:
-		n := a.count()
-		return datatype.Indexed(a.countList(n), a.countList(n), a.types[0])
-	case C.MPI_COMBINER_HINDEXED:
-		n := a.count()
-		return datatype.HIndexed(a.countList(n), a.addressList(n), a.types[0])
-	case C.MPI_COMBINER_INDEXED_BLOCK:
-		n := a.count()
-		return datatype.IndexedBlock(a.count(), a.countList(n), a.types[0])
-	case C.MPI_COMBINER_HINDEXED_BLOCK:
-		n := a.count()
-		return datatype.HIndexedBlock(a.count(), a.addressList(n), a.types[0])
+	case C.MPI_COMBINER_INDEXED, C.MPI_COMBINER_INDEXED_BLOCK:
+		return a.indexed(known.shape.combiner == C.MPI_COMBINER_INDEXED_BLOCK, typemap.Extents)
+	case C.MPI_COMBINER_HINDEXED, C.MPI_COMBINER_HINDEXED_BLOCK:
+		return a.indexed(known.shape.combiner == C.MPI_COMBINER_HINDEXED_BLOCK, typemap.Bytes)
 	case C.MPI_COMBINER_STRUCT:
 		n := a.count()
 		return datatype.Struct(a.countList(n), a.addressList(n), a.types)
@@ -161,6 +155,26 @@ func (a *arguments) construct(known *C.known_type) (*datatype.Type, error) {
 		return unlistedNamed(known)
 	}
 	return nil, fmt.Errorf("unknown datatype constructor %d", known.shape.combiner)
+}
+
+// indexed passes by the public constructors, which would need the host's ints widened first.
+func (a *arguments) indexed(equalBlocks bool, unit typemap.Unit) (*datatype.Type, error) {
+	n, old := a.count(), (*typemap.Type)(a.types[0])
+	var t *typemap.Type
+	var err error
+	if equalBlocks {
+		t, err = typemap.IndexedBlock(a.count(), a.numbers(n, unit), unit, old)
+	} else {
+		t, err = typemap.Indexed(a.numbers(n, typemap.Extents), a.numbers(n, unit), unit, old)
+	}
+	return (*datatype.Type)(t), err
+}
+
+func (a *arguments) numbers(n int64, unit typemap.Unit) *layout.Numbers {
+	if a.large || unit == typemap.Bytes {
+		return layout.NewNumbers(a.addressList(n))
+	}
+	return layout.NewNumbers(take(&a.integers, n))
 }
 
 func (a *arguments) order() datatype.Order {

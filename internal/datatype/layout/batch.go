@@ -1,98 +1,147 @@
 package layout
 
-import (
-	"fmt"
-	"unsafe"
-)
+// copies places the copies of something: number i lies at offset plus stride times index[i], or
+// times i if there is no index.
+type copies struct {
+	offset, stride int64
+	index          []int32
+}
 
-// batch is as much of a stream as one flat loop can serve: evenly spaced rows, each of them one
-// run or one list of runs. The tree is descended once per batch, never per piece.
+func (c *copies) at(i int64) int64 {
+	if c.index != nil {
+		i = int64(c.index[i])
+	}
+	return c.offset + i*c.stride
+}
+
+// from drops the first i copies.
+func (c *copies) from(i int64) copies {
+	if c.index != nil {
+		return copies{c.offset, c.stride, c.index[i:]}
+	}
+	return copies{c.offset + i*c.stride, c.stride, nil}
+}
+
+func (l *Layout) copiesAt(offset int64) copies {
+	if l.kind == kindIndexed {
+		return copies{offset - int64(l.index[0])*l.stride, l.stride, l.index}
+	}
+	return copies{offset, l.stride, nil}
+}
+
+// A batch is as much of a stream as one loop can serve: rows that are each one run, one list of
+// runs, or one of a set of interleaved copies.
 type batch struct {
-	offset, stride, rows int64
-	length               int64   // data bytes in a row
-	list                 runList // relative to the row; nil if the row is one run
-	lo, hi               int64   // bounds of a row, relative to it
+	copies
+	rows   int64
+	length int64   // data bytes in a row
+	list   runList // relative to the row; nil if the row is not a list
+	row    *Layout // nil if the only row is part of a layout
 }
 
 func (b *batch) size() int64 { return b.rows * b.length }
 
+func (b *batch) ofRuns() bool { return b.list == nil && (b.row == nil || b.row.kind == kindRun) }
+
+func (b *batch) interleaved() bool {
+	return b.rows > 1 && b.index == nil && b.row.interleavesAt(b.stride)
+}
+
 func (b *batch) runsPerRow() int { return max(len(b.list)-1, 1) }
 
 func (b *batch) run(row int64, i int) (offset, length int64) {
-	offset = b.offset + row*b.stride
 	if b.list == nil {
-		return offset, b.length
+		return b.at(row), b.length
 	}
-	return offset + b.list[i].offset, b.list.length(i)
+	return b.at(row) + b.list[i].offset, b.list.length(i)
 }
 
-func (b *batch) setRun(offset, length int64) {
-	*b = batch{offset: offset, rows: 1, length: length, hi: length}
+// A walker descends a layout once, and visits its batches in order until visit returns false.
+type walker struct {
+	visit func(batch) bool
+	// interleaved asks for interleaved copies as one batch, though they are not flat.
+	interleaved bool
 }
 
-// batchAt sets b to the batch that starts at pos and holds at most n > 0 bytes.
-func (s Stream) batchAt(b *batch, pos, n int64) {
-	offset := s.start()
-	if s.gapless() {
-		b.setRun(offset+pos, n)
-		return
+// stream visits the n bytes from pos.
+func (w walker) stream(s Stream, pos, n int64) bool {
+	switch tile := s.Tile; {
+	case n <= 0:
+		return true
+	case s.gapless():
+		return w.run(s.start()+pos, n)
+	case tile.continuesAt(s.Extent):
+		return w.copies(copies{offset: s.start(), stride: tile.stride}, tile.child, pos, n)
 	}
-	child, stride := s.Tile, s.Extent
-	if child.continuesAt(stride) {
-		child, stride = child.child, child.stride
-	}
-	for {
-		i, rest := divide(pos, child.size)
-		offset += i * stride
-		if rest == 0 && n >= child.size && (child.kind == kindRun || child.list != nil) {
-			*b = batch{offset, stride, n / child.size, child.size, child.list, child.lo, child.hi}
-			return
-		}
-		l := child
-		for pos = rest; l.kind == kindSequence; {
-			p := &l.parts[l.findPart(pos)]
-			l, offset, pos = p.layout, offset+p.offset, pos-p.pos
-		}
-		n = min(n, l.size-pos)
-		switch l.kind {
-		case kindRepeat:
-			child, stride = l.child, l.stride
-		case kindList:
-			b.setList(l, offset, pos, n)
-			return
-		default:
-			b.setRun(offset+pos, n)
-			return
-		}
-	}
+	return w.copies(copies{offset: s.start(), stride: s.Extent}, s.Tile, pos, n)
 }
 
-// setList takes the whole runs from pos on, or else the part of one run.
-func (b *batch) setList(l *Layout, offset, pos, n int64) {
-	list := l.list[l.list.find(pos):]
+func (w walker) run(offset, length int64) bool {
+	return w.visit(batch{copies: copies{offset: offset}, rows: 1, length: length})
+}
+
+func (w walker) layout(l *Layout, offset, pos, n int64) bool {
+	switch l.kind {
+	case kindRun:
+		return w.run(offset+pos, n)
+	case kindList:
+		return w.list(l.list, offset, pos, n)
+	case kindRepeat, kindIndexed:
+		return w.copies(l.copiesAt(offset), l.child, pos, n)
+	}
+	for i, end := l.findPart(pos), pos+n; pos < end; i++ {
+		p := &l.parts[i]
+		next := min(end, p.pos+p.layout.size)
+		if !w.layout(p.layout, offset+p.offset, pos-p.pos, next-pos) {
+			return false
+		}
+		pos = next
+	}
+	return true
+}
+
+func (w walker) copies(c copies, child *Layout, pos, n int64) bool {
+	i, rest := divide(pos, child.size)
+	if rest > 0 {
+		head := min(n, child.size-rest)
+		if !w.layout(child, c.at(i), rest, head) {
+			return false
+		}
+		i, n = i+1, n-head
+	}
+	whole, tail := divide(n, child.size)
+	if whole > 1 && (child.flat() || w.interleaved && c.index == nil && child.interleavesAt(c.stride)) {
+		if !w.visit(batch{c.from(i), whole, child.size, child.list, child}) {
+			return false
+		}
+	} else {
+		for k := range whole {
+			if !w.layout(child, c.at(i+k), 0, child.size) {
+				return false
+			}
+		}
+	}
+	return tail == 0 || w.layout(child, c.at(i+whole), 0, tail)
+}
+
+func (w walker) list(list runList, offset, pos, n int64) bool {
+	if pos > 0 {
+		list = list[list.find(pos):]
+	}
 	if skip := pos - list[0].pos; skip > 0 || n <= list.length(0) {
-		b.setRun(offset+list[0].offset+skip, min(n, list.length(0)-skip))
-		return
-	}
-	count := list.find(pos + n)
-	list = list[:count+1]
-	lo, hi := list[0].offset, list[count-1].offset+list.length(count-1)
-	if l.revisits {
-		for i := range count {
-			lo, hi = min(lo, list[i].offset), max(hi, list[i].offset+list.length(i))
+		head := min(n, list.length(0)-skip)
+		if more := w.run(offset+list[0].offset+skip, head); !more || head == n {
+			return more
 		}
+		list, pos, n = list[1:], pos+head, n-head
 	}
-	*b = batch{offset, 0, 1, list[count].pos - pos, list, lo, hi}
-}
-
-// base returns the address of mem once it is sure that all of b lies inside. This is the one
-// bounds check that the kernels rely on.
-func (b *batch) base(mem []byte) unsafe.Pointer {
-	var c Checked
-	last := c.Mul(b.rows-1, b.stride)
-	lo, hi := c.Add(c.Add(b.offset, b.lo), min(last, 0)), c.Add(c.Add(b.offset, b.hi), max(last, 0))
-	if c.overflowed || lo < 0 || hi > int64(len(mem)) {
-		panic(fmt.Sprintf("layout: bytes [%d, %d) lie outside a buffer of %d", lo, hi, len(mem)))
+	count := len(list) - 1
+	if pos+n < list[count].pos {
+		count = list[:min(int64(count), n)+1].find(pos + n)
 	}
-	return unsafe.Pointer(unsafe.SliceData(mem))
+	whole := list[count].pos - pos
+	if count > 0 && !w.visit(batch{copies: copies{offset: offset}, rows: 1, length: whole, list: list[:count+1]}) {
+		return false
+	}
+	return whole == n || w.run(offset+list[count].offset, n-whole)
 }

@@ -94,3 +94,41 @@ func BenchmarkConstruct(b *testing.B) {
 		}
 	})
 }
+
+// BenchmarkShapes copies between memory and a file's mapping, with each call in memory that no
+// cache holds yet.
+func BenchmarkShapes(b *testing.B) {
+	const volume, window = 32 << 20, 2 << 20
+	memory, file := make([]byte, 6*volume), make([]byte, 2*volume+window)
+	for _, all := range [][]byte{memory, file} {
+		for i := range all {
+			all[i] = byte(i)
+		}
+	}
+	for _, memoryShape := range []string{"dense", "strided", "ghosts", "shuffled", "transposed"} {
+		for _, fileShape := range []string{"dense", "box", "ragged", "chunks"} {
+			for _, element := range []*datatype.Type{datatype.Float, datatype.Double, datatype.Complex128, record} {
+				for _, piece := range []int64{16, 100, 512, 3000, 16384} {
+					name := fmt.Sprintf("%s/%s/element=%d/piece=%d", memoryShape, fileShape, element.Size(), piece)
+					run := max(piece/element.Size(), 1)
+					rows := window / (run * element.Size()) &^ 15
+					for _, way := range []string{"write", "read"} {
+						b.Run(name+"/"+way, func(b *testing.B) {
+							inMemory, _ := shapeNamed(memoryShape).make(rows, run, element)
+							inFile, _ := shapeNamed(fileShape).make(rows, run, bytesOf(element.Size()))
+							m, f, n := streamOf(inMemory, 0), streamOf(inFile, 0), inMemory.Size()
+							b.SetBytes(n)
+							for i := int64(0); b.Loop(); i++ {
+								if pos := i % (volume / window) * n; way == "write" {
+									layout.Copy(file, f, pos, memory, m, pos, n)
+								} else {
+									layout.Copy(memory, m, pos, file, f, pos, n)
+								}
+							}
+						})
+					}
+				}
+			}
+		}
+	}
+}

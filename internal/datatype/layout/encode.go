@@ -19,8 +19,11 @@ const (
 	// end of the one before, and its length. Varints of unpredictable size decode much slower.
 	tagList       = 3
 	listEntrySize = 8
+	// tagIndexed is an offset, a count, a stride, a little-endian int32 for each copy, and a group.
+	// The offset is that of the first copy.
+	tagIndexed = 4
 
-	// Each repeat at least doubles the size, so no layout nests more of them.
+	// Each repeat or index at least doubles the size, so no layout nests more of them.
 	maxNesting = 63
 	// decodedExtent puts the second tile of a decoded stream out of any file's reach.
 	decodedExtent = 1 << 62
@@ -32,7 +35,7 @@ var errMalformed = errors.New("malformed layout")
 func (s Stream) AppendSlice(b []byte, pos, n int64) []byte {
 	b = append(b, encodingVersion)
 	if n > 0 {
-		b = appendRepeat(b, s.Tile, s.start(), s.Extent, pos, n)
+		b = appendCopies(b, copies{offset: s.start(), stride: s.Extent}, s.Tile, pos, n)
 	}
 	return append(b, tagEnd)
 }
@@ -41,45 +44,58 @@ func appendItem(b []byte, tag byte, offset, count int64) []byte {
 	return binary.AppendVarint(binary.AppendVarint(append(b, tag), offset), count)
 }
 
-func appendRepeat(b []byte, child *Layout, offset, stride, pos, n int64) []byte {
+func appendCopies(b []byte, c copies, child *Layout, pos, n int64) []byte {
 	i, rest := divide(pos, child.size)
 	if rest > 0 {
 		head := min(n, child.size-rest)
-		b = child.appendSlice(b, offset+i*stride, rest, head)
+		b = child.appendSlice(b, c.at(i), rest, head)
 		i, n = i+1, n-head
 	}
 	whole, tail := divide(n, child.size)
 	if whole == 1 {
-		b = child.appendSlice(b, offset+i*stride, 0, child.size)
+		b = child.appendSlice(b, c.at(i), 0, child.size)
 	} else if whole > 1 {
-		b = binary.AppendVarint(appendItem(b, tagRepeat, offset+i*stride, whole), stride)
-		b = append(child.appendSlice(b, 0, 0, child.size), tagEnd)
+		b = append(child.appendSlice(c.from(i).appendItem(b, whole), 0, 0, child.size), tagEnd)
 	}
 	if tail > 0 {
-		b = child.appendSlice(b, offset+(i+whole)*stride, 0, tail)
+		b = child.appendSlice(b, c.at(i+whole), 0, tail)
+	}
+	return b
+}
+
+func (c copies) appendItem(b []byte, count int64) []byte {
+	if c.index == nil {
+		return binary.AppendVarint(appendItem(b, tagRepeat, c.offset, count), c.stride)
+	}
+	b = binary.AppendVarint(appendItem(b, tagIndexed, c.at(0), count), c.stride)
+	for _, number := range c.index[:count] {
+		b = binary.LittleEndian.AppendUint32(b, uint32(number))
 	}
 	return b
 }
 
 func (l *Layout) appendSlice(b []byte, offset, pos, n int64) []byte {
+	end := pos + n
 	switch l.kind {
 	case kindRun:
 		return appendItem(b, tagRun, offset+pos, n)
-	case kindRepeat:
-		return appendRepeat(b, l.child, offset, l.stride, pos, n)
+	case kindRepeat, kindIndexed:
+		return appendCopies(b, l.copiesAt(offset), l.child, pos, n)
 	case kindList:
 		if longer, fits := l.list.appendSlice(b, offset, pos, n); fits {
 			return longer
 		}
-	}
-	l.eachMember(pos, n, func(member *Layout, at, pos, n int64) bool {
-		if member == nil {
-			b = appendItem(b, tagRun, offset+at+pos, n)
-		} else {
-			b = member.appendSlice(b, offset+at, pos, n)
+		for i, last := l.list.find(pos), l.list.find(end-1); i <= last; i++ {
+			run := l.memberSpan(i, pos, end)
+			b = appendItem(b, tagRun, offset+run.lo, run.hi-run.lo)
 		}
-		return true
-	})
+		return b
+	}
+	for i := l.findPart(pos); pos < end; i++ {
+		p := &l.parts[i]
+		next := min(end, p.pos+p.layout.size)
+		b, pos = p.layout.appendSlice(b, offset+p.offset, pos-p.pos, next-pos), next
+	}
 	return b
 }
 
@@ -101,8 +117,7 @@ func (list runList) appendSlice(b []byte, offset, pos, n int64) (longer []byte, 
 }
 
 // Decode returns a stream whose first tile is the slice that AppendSlice encoded, at the same
-// offsets. Its time and memory are linear in len(b). The slice keeps no element boundaries, so
-// its Order tells only whether it is Disjoint.
+// offsets. Its time and memory are linear in len(b).
 func Decode(b []byte) (Stream, error) {
 	if len(b) == 0 || b[0] != encodingVersion {
 		return Stream{}, fmt.Errorf("%w: unknown version", errMalformed)
@@ -145,19 +160,42 @@ func (d *decoder) group(nesting int) (*Layout, error) {
 			d.addRun(&b, d.number(), d.number())
 		case tagList:
 			d.list(&b)
-		case tagRepeat:
-			offset, count, stride := d.number(), d.number(), d.number()
-			d.bad = d.bad || count < 2
-			child, err := d.group(nesting + 1)
-			if err != nil {
+		case tagRepeat, tagIndexed:
+			if err := d.copies(&b, tag, nesting); err != nil {
 				return nil, err
 			}
-			b.Add(offset, count, stride, child)
 		default:
 			d.bad = true
 		}
 	}
 	return nil, fmt.Errorf("%w: bad or missing item %d bytes before the end", errMalformed, len(d.rest))
+}
+
+func (d *decoder) copies(b *Builder, tag byte, nesting int) error {
+	offset, count, stride := d.number(), d.number(), d.number()
+	d.bad = d.bad || count < 2 || tag == tagIndexed && count > int64(len(d.rest)/4)
+	var index []int32
+	if tag == tagIndexed && !d.bad {
+		index = make([]int32, count)
+		for i := range index {
+			index[i] = int32(binary.LittleEndian.Uint32(d.rest[4*i:]))
+		}
+		d.rest = d.rest[4*count:]
+	}
+	child, err := d.group(nesting + 1)
+	switch {
+	case err != nil:
+	case index == nil:
+		b.Add(offset, count, stride, child)
+	default:
+		at := NewNumbers(index)
+		first := int64(index[0])
+		at.base, at.least, at.most = -first, at.least-first, at.most-first
+		if child, err = Repeat(offset, 1, 0, child); err == nil {
+			b.AddEach(at, stride, child)
+		}
+	}
+	return err
 }
 
 func (d *decoder) list(b *Builder) {
@@ -182,7 +220,6 @@ func (d *decoder) addRun(b *Builder, start, length int64) {
 		d.bad = true
 		return
 	}
-	offset := b.relative(start)
-	b.noteElements(offset, 0, false)
-	b.addRun(offset, length)
+	b.flushAlike()
+	b.addRun(b.relative(start), length)
 }

@@ -8,6 +8,9 @@ import "unsafe"
 // longestInline is the longest piece that is cheaper to move in place than by a call.
 const longestInline = 128
 
+// shortRun is the longest run that is cheaper to move than to tell from its neighbours.
+const shortRun = 32
+
 // rows addresses evenly spaced pieces.
 type rows struct {
 	first  unsafe.Pointer
@@ -31,12 +34,103 @@ func moveLong(dst, src unsafe.Pointer, length int64) {
 	copy(unsafe.Slice((*byte)(dst), length), unsafe.Slice((*byte)(src), length))
 }
 
+func moveRun(packed, spread unsafe.Pointer, length int64, pack bool) {
+	if pack {
+		moveLong(packed, spread, length)
+	} else {
+		moveLong(spread, packed, length)
+	}
+}
+
+// move moves a flat batch in mem to packed if pack is set, and else from there.
+func (b *batch) move(packed rows, mem unsafe.Pointer, pack bool) {
+	switch {
+	case b.list == nil:
+		moveRuns(packed, mem, b.copies, b.length, b.rows, pack)
+	case b.row != nil && b.row.mask != 0 && moveRecords(packed, mem, b.copies, b.row.mask, b.rows, pack):
+	case b.suitsColumns():
+		b.moveColumns(packed, mem, pack)
+	default:
+		for row := range b.rows {
+			moveList(packed.at(row), mem, b.at(row), b.list, pack)
+		}
+	}
+}
+
+// suitsColumns reports whether the runs are short, and many rows stay in the cache together.
+func (b *batch) suitsColumns() bool {
+	runs := b.runsPerRow()
+	return b.rows > fewRows && b.length <= shortRun*int64(runs) && (runs <= fewRuns || b.index == nil && b.stride <= closeStride)
+}
+
+// moveColumns moves each run of a list for many rows at a time, so that its length is no branch.
+func (b *batch) moveColumns(packed rows, mem unsafe.Pointer, pack bool) {
+	const rowsAtOnce = 64
+	for first := int64(0); first < b.rows; first += rowsAtOnce {
+		for i, r := range b.list[:len(b.list)-1] {
+			column := b.from(first)
+			column.offset += r.offset
+			to := rows{unsafe.Add(packed.at(first), r.pos-b.list[0].pos), packed.stride}
+			moveRuns(to, mem, column, b.list.length(i), min(rowsAtOnce, b.rows-first), pack)
+		}
+	}
+}
+
+// moveRuns moves count runs of length bytes.
+func moveRuns(packed rows, mem unsafe.Pointer, spread copies, length, count int64, pack bool) {
+	switch {
+	case count == 1:
+		moveRun(packed.first, unsafe.Add(mem, spread.at(0)), length, pack)
+	case moveRunsWide(packed, mem, spread, length, count, pack):
+	case spread.index != nil:
+		moveIndexed(packed, mem, spread, length, count, pack)
+	case pack:
+		moveRows(packed, rows{unsafe.Add(mem, spread.offset), spread.stride}, length, count)
+	default:
+		moveRows(rows{unsafe.Add(mem, spread.offset), spread.stride}, packed, length, count)
+	}
+}
+
+func moveIndexed(packed rows, mem unsafe.Pointer, spread copies, length, count int64, pack bool) {
+	spread.index = spread.index[:count]
+	switch {
+	case length > 32:
+		for i := range count {
+			moveRun(packed.at(i), unsafe.Add(mem, spread.at(i)), length, pack)
+		}
+	case length >= 16:
+		moveIndexedWords[[16]byte](packed, mem, spread, length-16, pack)
+	case length >= 8:
+		moveIndexedWords[[8]byte](packed, mem, spread, length-8, pack)
+	case length >= 4:
+		moveIndexedWords[[4]byte](packed, mem, spread, length-4, pack)
+	case length >= 2:
+		moveIndexedWords[[2]byte](packed, mem, spread, length-2, pack)
+	default:
+		moveIndexedWords[[1]byte](packed, mem, spread, 0, pack)
+	}
+}
+
+// moveIndexedWords moves pieces of one word and extra bytes, at most a second word.
+func moveIndexedWords[W word](packed rows, mem unsafe.Pointer, spread copies, extra int64, pack bool) {
+	for i, number := range spread.index {
+		d, s := unsafe.Add(mem, spread.offset+int64(number)*spread.stride), packed.at(int64(i))
+		if pack {
+			d, s = s, d
+		}
+		*(*W)(d) = *(*W)(s)
+		if extra > 0 {
+			*(*W)(unsafe.Add(d, extra)) = *(*W)(unsafe.Add(s, extra))
+		}
+	}
+}
+
 func (r rows) at(i int64) unsafe.Pointer { return unsafe.Add(r.first, i*r.stride) }
 
 // moveRows moves count pieces of length bytes.
 func moveRows(dst, src rows, length, count int64) {
 	switch {
-	case length > longestInline || count == 1:
+	case length > longestInline:
 		for i := range count {
 			moveLong(dst.at(i), src.at(i), length)
 		}
@@ -88,41 +182,41 @@ func moveWideRows(dst, src rows, length, count int64) {
 	}
 }
 
-// moveLists moves a batch of lists between the packed bytes and the memory they are spread over.
-func moveLists(packed, mem unsafe.Pointer, b *batch, pack bool) {
-	runs, ends := b.list[:len(b.list)-1], b.list[1:]
+// moveList moves the runs of a list that lies at offset in mem.
+func moveList(packed, mem unsafe.Pointer, offset int64, list runList, pack bool) {
+	if moveListWide(packed, mem, offset, list, pack) {
+		return
+	}
+	runs, ends := list[:len(list)-1], list[1:]
 	ends = ends[:len(runs)]
-	for row := range b.rows {
-		offset, pos := b.offset+row*b.stride, row*b.length-runs[0].pos
-		for i, r := range runs {
-			d, s := unsafe.Add(mem, offset+r.offset), unsafe.Add(packed, pos+r.pos)
-			if pack {
-				d, s = s, d
-			}
-			switch n := ends[i].pos - r.pos; {
-			case n > longestInline:
-				moveLong(d, s, n)
-			case n >= 32:
-				// Clamping instead of branching: the lengths in a list defeat the predictor.
-				last := n - 32
-				move32(d, s, 0)
-				move32(d, s, clamp(32, last))
-				move32(d, s, clamp(64, last))
-				move32(d, s, last)
-			case n >= 8:
-				last := n - 8
-				moveWord[[8]byte](d, s, 0)
-				moveWord[[8]byte](d, s, clamp(8, last))
-				moveWord[[8]byte](d, s, clamp(16, last))
-				moveWord[[8]byte](d, s, last)
-			case n >= 4:
-				moveWord[[4]byte](d, s, 0)
-				moveWord[[4]byte](d, s, n-4)
-			default:
-				moveWord[[1]byte](d, s, 0)
-				moveWord[[1]byte](d, s, n>>1)
-				moveWord[[1]byte](d, s, n-1)
-			}
+	for i, r := range runs {
+		d, s := unsafe.Add(mem, offset+r.offset), unsafe.Add(packed, r.pos-runs[0].pos)
+		if pack {
+			d, s = s, d
+		}
+		switch n := ends[i].pos - r.pos; {
+		case n > longestInline:
+			moveLong(d, s, n)
+		case n >= 32:
+			// Clamping instead of branching: the lengths in a list defeat the predictor.
+			last := n - 32
+			move32(d, s, 0)
+			move32(d, s, clamp(32, last))
+			move32(d, s, clamp(64, last))
+			move32(d, s, last)
+		case n >= 8:
+			last := n - 8
+			moveWord[[8]byte](d, s, 0)
+			moveWord[[8]byte](d, s, clamp(8, last))
+			moveWord[[8]byte](d, s, clamp(16, last))
+			moveWord[[8]byte](d, s, last)
+		case n >= 4:
+			moveWord[[4]byte](d, s, 0)
+			moveWord[[4]byte](d, s, n-4)
+		default:
+			moveWord[[1]byte](d, s, 0)
+			moveWord[[1]byte](d, s, n>>1)
+			moveWord[[1]byte](d, s, n-1)
 		}
 	}
 }

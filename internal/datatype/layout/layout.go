@@ -2,16 +2,19 @@
 // and moves those bytes.
 //
 // An "offset" is a place in memory or in a file. A "pos" counts data bytes in the type's own order.
+// A "run" is a stretch of adjacent bytes.
 package layout
 
-// Order says how the displacements of successive basic elements relate.
+import "sync"
+
+// Order says how successive runs relate.
 type Order int
 
 // The orders, from strictest to loosest.
 const (
 	Disjoint    Order = iota // every byte lies after the one before it
-	Overlapping              // displacements never decrease, but some bytes repeat
-	Unordered                // some displacement decreases
+	Overlapping              // no run starts before the one before it, but some bytes repeat
+	Unordered                // some run starts before the one before it
 )
 
 type kind uint8
@@ -19,6 +22,7 @@ type kind uint8
 const (
 	kindRun      kind = iota // size adjacent bytes
 	kindRepeat               // count copies of child, stride apart
+	kindIndexed              // a copy of child at stride times each number in index
 	kindList                 // the runs in list
 	kindSequence             // the layouts in parts
 )
@@ -37,7 +41,20 @@ type Layout struct {
 	count, stride int64
 	child         *Layout
 	list          runList
-	parts         []part
+	// mask has a bit for each data byte of a short record: a few ascending runs within 64 bytes.
+	mask uint64
+	*irregular
+}
+
+// irregular is what only indexed layouts, lists and sequences have. Their copies, runs and parts
+// are called members.
+type irregular struct {
+	index []int32
+	joins []int32 // the copies whose first run continues the last run of the copy before
+	parts []part
+
+	once sync.Once
+	tree boundsTree
 }
 
 // runList holds runs that do not join, then a sentinel whose pos ends the last of them.
@@ -56,16 +73,17 @@ type summary struct {
 	size        int64
 	lo, hi      int64 // least and one past greatest offset
 	end         int64 // one past the offset of the last data byte
-	lastElement int64 // offset of the last basic element
+	lastRun     int64 // offset of the last run
 	runs        int64
 	edges       int64 // OR of numbers whose sums give every inner start and end of a run
 	revisits    bool  // some byte does not lie after the one before it
-	decreases   bool  // some element starts before the one before it
+	decreases   bool  // some run starts before the one before it
+	interleaved bool  // it holds a repeat whose copies interleave
 }
 
 var empty = &Layout{}
 
-// Element returns the layout of one basic element of size bytes at displacement 0.
+// Element returns the layout of one run of size bytes at displacement 0.
 func Element(size int64) *Layout {
 	return &Layout{summary: runSummary(size)}
 }
@@ -80,7 +98,7 @@ func (l *Layout) Size() int64 { return l.size }
 // Bounds returns the least offset and one past the greatest; both are 0 for an empty layout.
 func (l *Layout) Bounds() (lo, hi int64) { return l.first + l.lo, l.first + l.hi }
 
-// Order returns the order of the layout's elements.
+// Order returns the order of the layout's runs.
 func (l *Layout) Order() Order { return orderOf(l.revisits, l.decreases) }
 
 func orderOf(revisits, decreases bool) Order {
@@ -93,21 +111,24 @@ func orderOf(revisits, decreases bool) Order {
 	return Unordered
 }
 
+// flat reports whether one loop can move copies of l.
+func (l *Layout) flat() bool { return l.kind == kindRun || l.list != nil }
+
 // repeated summarises count > 1 copies of s, stride apart.
-func (s summary) repeated(c *Checked, count, stride int64) summary {
+func (s *summary) repeated(c *Checked, count, stride int64) summary {
 	last := c.Mul(count-1, stride)
 	r := summary{
 		size:        c.Mul(count, s.size),
 		lo:          c.Add(s.lo, min(last, 0)),
 		hi:          c.Add(s.hi, max(last, 0)),
 		end:         last + s.end,
-		lastElement: last + s.lastElement,
 		runs:        (count-1)*s.runsPerStep(stride) + s.runs,
 		revisits:    s.revisits || stride < s.end,
-		decreases:   s.decreases || stride < s.lastElement,
+		decreases:   s.decreases || stride < s.lastRun,
+		interleaved: s.interleaved || s.interleavesAt(stride),
 	}
 	if r.runs > 1 {
-		r.edges = s.edges | s.end | stride
+		r.lastRun, r.edges = last+s.lastRun, s.edges|s.end|stride
 	}
 	return r
 }
@@ -125,12 +146,17 @@ func (s *summary) extend(c *Checked, offset int64, next *summary) {
 	s.size = c.Add(s.size, next.size)
 	s.lo = min(s.lo, c.Add(offset, next.lo))
 	s.hi = max(s.hi, c.Add(offset, next.hi))
-	s.runs += next.runs
-	if offset == s.end {
-		s.runs--
-	}
 	s.edges |= s.end | offset | next.edges
 	s.revisits = s.revisits || next.revisits || offset < s.end
+	s.decreases = s.decreases || next.decreases || offset < s.lastRun
+	s.interleaved = s.interleaved || next.interleaved
+	added := next.runs
+	if offset == s.end {
+		added--
+	}
+	if s.runs += added; added > 0 {
+		s.lastRun = offset + next.lastRun
+	}
 	s.end = offset + next.end
 }
 
@@ -151,13 +177,18 @@ func (list runList) length(i int) int64 { return list[i+1].pos - list[i].pos }
 
 // findPart returns the index of the part that holds pos.
 func (l *Layout) findPart(pos int64) int {
-	i := 0
-	for n := len(l.parts); n > 1; {
+	i, parts := 0, l.parts
+	for n := len(parts); n > 1; {
 		half := n / 2
-		if l.parts[i+half].pos <= pos {
+		if parts[i+half].pos <= pos {
 			i += half
 		}
 		n -= half
 	}
 	return i
+}
+
+// indexOffset returns the offset of copy i of an indexed layout.
+func (l *Layout) indexOffset(i int64) int64 {
+	return (int64(l.index[i]) - int64(l.index[0])) * l.stride
 }

@@ -3,12 +3,10 @@ package layout
 // Mark sets bit offset>>grain for every grain that the n bytes from pos cover. Their runs must
 // start and end on grain boundaries. The bits are not set atomically.
 func (s Stream) Mark(bits []uint64, grain int, pos, n int64) {
-	var b batch
-	for ; n > 0; pos, n = pos+b.size(), n-b.size() {
-		s.batchAt(&b, pos, n)
+	walker{visit: func(b batch) bool {
 		if b.periodic(grain) {
 			b.markPeriodic(bits, grain)
-			continue
+			return true
 		}
 		for row := range b.rows {
 			for i := range b.runsPerRow() {
@@ -16,17 +14,21 @@ func (s Stream) Mark(bits []uint64, grain int, pos, n int64) {
 				setBits(bits, offset>>grain, (offset+length-1)>>grain)
 			}
 		}
-	}
+		return true
+	}}.stream(s, pos, n)
 }
 
 // periodic reports whether the batch's bits repeat within a word.
 func (b *batch) periodic(grain int) bool {
-	aligned := (b.stride|(b.offset+b.lo))&(1<<grain-1) == 0
-	return b.rows > 2 && aligned && b.hi-b.lo <= b.stride && b.stride>>grain <= 64
+	if b.rows <= 2 || b.index != nil {
+		return false
+	}
+	aligned := (b.stride|(b.offset+b.row.lo))&(1<<grain-1) == 0
+	return aligned && b.row.hi-b.row.lo <= b.stride && b.stride>>grain <= 64
 }
 
 func (b *batch) markPeriodic(bits []uint64, grain int) {
-	start := b.offset + b.lo
+	start := b.offset + b.row.lo
 	var row [1]uint64
 	for i := range b.runsPerRow() {
 		offset, length := b.run(0, i)
@@ -37,7 +39,7 @@ func (b *batch) markPeriodic(bits []uint64, grain int) {
 		pattern |= pattern << filled
 	}
 
-	first, last := start>>grain, (b.offset+(b.rows-1)*b.stride+b.hi-1)>>grain
+	first, last := start>>grain, (b.offset+(b.rows-1)*b.stride+b.row.hi-1)>>grain
 	words := bits[first>>6 : last>>6+1 : len(bits)]
 	// phase is the place in the period of each word's bit 0.
 	phase, step := (period-uint64(first&63)%period)%period, 64%period

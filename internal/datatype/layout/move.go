@@ -1,70 +1,196 @@
 package layout
 
-import "unsafe"
+import (
+	"fmt"
+	"sync"
+	"unsafe"
+)
 
 const (
 	// longRun is the length from which a run pays for a tree descent on the other side of a Copy.
-	longRun = 2048
+	longRun = 1024
 	// bounceSize keeps Copy's intermediate buffer in the first-level cache.
-	bounceSize = 8192
+	bounceSize = 16 << 10
 )
 
+// A pool, because a buffer on the stack is cleared for every call.
+var bounceBuffers = sync.Pool{New: func() any { return new([bounceSize]byte) }}
+
 // Pack fills dst with the stream's bytes from pos on. Offsets index mem.
-func (s Stream) Pack(dst, mem []byte, pos int64) { s.move(dst, mem, pos, true) }
+func (s Stream) Pack(dst, mem []byte, pos int64) {
+	if n := int64(len(dst)); n > 0 {
+		s.over(mem, pos, n).move(unsafe.Pointer(&dst[0]), pos, n, true)
+	}
+}
 
 // Unpack stores src as the stream's bytes from pos on. It touches no other byte of mem.
-func (s Stream) Unpack(mem, src []byte, pos int64) { s.move(src, mem, pos, false) }
-
-func (s Stream) move(packed, mem []byte, pos int64, pack bool) {
-	var b batch
-	for len(packed) > 0 {
-		s.batchAt(&b, pos, int64(len(packed)))
-		spread, dense := b.base(mem), unsafe.Pointer(unsafe.SliceData(packed))
-		switch {
-		case b.list != nil:
-			moveLists(dense, spread, &b, pack)
-		case pack:
-			moveRows(rows{dense, b.length}, rows{unsafe.Add(spread, b.offset), b.stride}, b.length, b.rows)
-		default:
-			moveRows(rows{unsafe.Add(spread, b.offset), b.stride}, rows{dense, b.length}, b.length, b.rows)
-		}
-		packed, pos = packed[b.size():], pos+b.size()
+// Where the stream covers a byte twice, either value may stay.
+func (s Stream) Unpack(mem, src []byte, pos int64) {
+	if n := int64(len(src)); n > 0 {
+		s.over(mem, pos, n).move(unsafe.Pointer(&src[0]), pos, n, false)
 	}
 }
 
 // Copy moves the n bytes at fromPos of one stream, laid over src, to toPos of another, laid over dst.
+// It is Pack and Unpack in one.
 func Copy(dst []byte, to Stream, toPos int64, src []byte, from Stream, fromPos, n int64) {
-	var d, s batch
-	for n > 0 {
-		to.batchAt(&d, toPos, n)
-		from.batchAt(&s, fromPos, n)
-		var done int64
-		switch long := min(n, longRun); {
-		case d.list == nil && s.list == nil && d.length == s.length:
-			count := min(d.rows, s.rows)
-			moveRows(rows{unsafe.Add(d.base(dst), d.offset), d.stride}, rows{unsafe.Add(s.base(src), s.offset), s.stride}, d.length, count)
-			done = count * d.length
-		case d.list == nil && d.length >= long && (s.list != nil || d.length > s.length):
-			done = d.length
-			from.Pack(dst[d.offset:d.offset+done:len(dst)], src, fromPos)
-		case s.list == nil && s.length >= long:
-			done = s.length
-			to.Unpack(dst, src[s.offset:s.offset+done:len(src)], toPos)
-		default:
-			done = min(n, 4*bounceSize)
-			bounce(dst, to, toPos, src, from, fromPos, done)
-		}
-		toPos, fromPos, n = toPos+done, fromPos+done, n-done
+	if n <= 0 {
+		return
 	}
+	c := copier{to.over(dst, toPos, n), from.over(src, fromPos, n), toPos, fromPos, false}
+	if from.leads(to) {
+		c = copier{c.follower, c.leader, fromPos, toPos, true}
+	}
+	c.copy(n)
 }
 
-// bounce copies between short pieces that do not line up: two tight loops beat one that cuts
-// every piece of each side at the ends of the other's.
-func bounce(dst []byte, to Stream, toPos int64, src []byte, from Stream, fromPos, n int64) {
-	var buffer [bounceSize]byte
-	for done := int64(0); done < n; done += bounceSize {
-		chunk := buffer[:min(n-done, bounceSize)]
-		from.Pack(chunk, src, fromPos+done)
-		to.Unpack(dst, chunk, toPos+done)
+// CopyRows copies count > 0 runs of length bytes, which lie a stride apart on each side.
+func CopyRows(dst []byte, dstStride int64, src []byte, srcStride, length, count int64) {
+	dst, src = dst[:(count-1)*dstStride+length], src[:(count-1)*srcStride+length]
+	moveRuns(rows{unsafe.Pointer(&dst[0]), dstStride}, unsafe.Pointer(&src[0]), copies{stride: srcStride}, length, count, true)
+}
+
+// A region is a stream laid over memory that is known to hold the bytes in question.
+type region struct {
+	Stream
+	mem unsafe.Pointer
+}
+
+// over makes the one bounds check that the kernels rely on.
+func (s Stream) over(mem []byte, pos, n int64) region {
+	if lo, hi, ok := s.spanOfTiles(pos, n); !ok || lo < 0 || hi > int64(len(mem)) {
+		if lo, hi, ok = s.Span(pos, n); !ok || lo < 0 || hi > int64(len(mem)) {
+			panic(fmt.Sprintf("layout: bytes [%d, %d) lie outside a buffer of %d", lo, hi, len(mem)))
+		}
 	}
+	return region{s, unsafe.Pointer(unsafe.SliceData(mem))}
+}
+
+// spanOfTiles bounds Span without a descent.
+func (s Stream) spanOfTiles(pos, n int64) (lo, hi int64, ok bool) {
+	var c Checked
+	start, last := c.Add(s.Origin, s.Tile.first), c.Add(pos, n-1)
+	if s.gapless() {
+		lo, hi = pos, c.Add(last, 1)
+	} else if s.Tile.size > 0 {
+		near, _ := divide(pos, s.Tile.size)
+		far, _ := divide(last, s.Tile.size)
+		near, far = c.Mul(near, s.Extent), c.Mul(far, s.Extent)
+		lo, hi = c.Add(min(near, far), s.Tile.lo), c.Add(max(near, far), s.Tile.hi)
+	}
+	lo, hi = c.Add(start, lo), c.Add(start, hi)
+	return lo, hi, !c.overflowed && s.Tile.size > 0
+}
+
+// move moves the n bytes from pos to packed if pack is set, and else from there.
+func (r region) move(packed unsafe.Pointer, pos, n int64, pack bool) {
+	if r.gapless() {
+		moveRun(packed, unsafe.Add(r.mem, r.start()+pos), n, pack)
+		return
+	}
+	var done int64
+	walker{interleaved: true, visit: func(b batch) bool {
+		if b.interleaved() {
+			b.transpose(r.mem, region{Dense(0), packed}, done, pack)
+		} else {
+			b.move(rows{unsafe.Add(packed, done), b.length}, r.mem, pack)
+		}
+		done += b.size()
+		return true
+	}}.stream(r.Stream, pos, n)
+}
+
+// leads reports whether a copy should be cut at the batches of s, rather than at those of other.
+func (s Stream) leads(other Stream) bool {
+	switch {
+	case s.interleaved() != other.interleaved():
+		return s.interleaved()
+	case s.gapless() || other.gapless():
+		return s.gapless()
+	}
+	return float64(s.Tile.size)*float64(other.Tile.runs) > float64(other.Tile.size)*float64(s.Tile.runs)
+}
+
+// A copier walks the leader once, and finds the follower's place anew for each long step.
+type copier struct {
+	leader, follower       region
+	leaderPos, followerPos int64
+	fromLeader             bool
+}
+
+func (c *copier) copy(n int64) {
+	// Bytes from the positions on that are in short batches, and not yet copied.
+	var pending int64
+	walker{interleaved: true, visit: func(b batch) bool {
+		done := c.direct(&b, c.followerPos+pending, b.size() == n)
+		if done > 0 {
+			c.bounce(pending)
+			c.leaderPos, c.followerPos, pending = c.leaderPos+done, c.followerPos+done, 0
+		}
+		pending += b.size() - done
+		return true
+	}}.stream(c.leader.Stream, c.leaderPos, n)
+	c.bounce(pending)
+}
+
+// direct copies as much of b as needs no buffer, and returns its size. The follower's bytes are
+// those from pos. Only a batch that is the whole copy is worth a descent however short it is.
+func (c *copier) direct(b *batch, pos int64, whole bool) int64 {
+	var row int64
+	switch {
+	case b.size() < longRun && !whole:
+		return 0
+	case b.interleaved():
+		b.transpose(c.leader.mem, c.follower, pos, c.fromLeader)
+		return b.size()
+	case b.ofRuns() && b.rows > 1:
+		row = c.equalRows(b, pos)
+	}
+	if runs := b.runsPerRow(); b.length < longRun*int64(runs) && (b.rows > 1 || runs > 1) {
+		return row * b.length
+	}
+	for pos += row * b.length; row < b.rows; row++ {
+		for i := range b.runsPerRow() {
+			offset, length := b.run(row, i)
+			c.follower.move(unsafe.Add(c.leader.mem, offset), pos, length, !c.fromLeader)
+			pos += length
+		}
+	}
+	return b.size()
+}
+
+// equalRows copies the runs of b for as long as the follower has evenly spaced runs of that length,
+// and returns their number.
+func (c *copier) equalRows(b *batch, pos int64) int64 {
+	var row int64
+	walker{visit: func(f batch) bool {
+		if !f.ofRuns() || f.length != b.length || f.index != nil {
+			return false
+		}
+		moveRuns(rows{unsafe.Add(c.follower.mem, f.offset), f.stride}, c.leader.mem, b.from(row), b.length, f.rows, c.fromLeader)
+		row += f.rows
+		return true
+	}}.stream(c.follower.Stream, pos, b.size())
+	return row
+}
+
+// bounce copies the next n bytes, whose short pieces do not line up: two tight loops beat one
+// that cuts every piece of each side at the ends of the other's.
+func (c *copier) bounce(n int64) {
+	if n == 0 {
+		return
+	}
+	buffer := bounceBuffers.Get().(*[bounceSize]byte)
+	for packed := unsafe.Pointer(buffer); n > 0; {
+		step := min(n, bounceSize)
+		if c.fromLeader {
+			c.leader.move(packed, c.leaderPos, step, true)
+			c.follower.move(packed, c.followerPos, step, false)
+		} else {
+			c.follower.move(packed, c.followerPos, step, true)
+			c.leader.move(packed, c.leaderPos, step, false)
+		}
+		c.leaderPos, c.followerPos, n = c.leaderPos+step, c.followerPos+step, n-step
+	}
+	bounceBuffers.Put(buffer)
 }

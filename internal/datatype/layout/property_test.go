@@ -80,21 +80,26 @@ func collectRuns(s layout.Stream, pos, n int64) (runs [][2]int64) {
 	return runs
 }
 
-func modelOrder(elements []typetest.Element) (order layout.Order) {
-	for i, e := range elements[1:] {
-		switch before := elements[i]; {
-		case e.Offset < before.Offset:
-			return layout.Unordered
-		case e.Offset < before.Offset+before.Size:
-			order = layout.Overlapping
+// checkOrder allows either answer where only the joining of blocks hides a decrease.
+func checkOrder(t *rapid.T, model typetest.Map, got layout.Order) {
+	runs := typetest.Runs(model.Offsets())
+	want := layout.Disjoint
+	for i, run := range runs[1:] {
+		if run[0] < runs[i][0] {
+			want = layout.Unordered
+		} else if run[0] < runs[i][0]+runs[i][1] {
+			want = max(want, layout.Overlapping)
 		}
 	}
-	return order
+	elementsAscend := slices.IsSortedFunc(model.Elements, func(a, b typetest.Element) int { return int(a.Offset - b.Offset) })
+	if want != layout.Overlapping || got != layout.Unordered || elementsAscend {
+		require.Equal(t, want, got)
+	}
 }
 
 func TestQueries(t *testing.T) {
 	forSamples(t, func(t *rapid.T, s sample) {
-		require.Equal(t, modelOrder(s.model.Elements), s.Order())
+		checkOrder(t, s.model, s.Order())
 		require.Equal(t, s.offsets[0], s.Offset(s.pos))
 
 		lo, hi, ok := s.Span(s.pos, s.n)
@@ -111,7 +116,7 @@ func TestQueries(t *testing.T) {
 func TestTileOrder(t *testing.T) {
 	typetest.Check(t, func(t *rapid.T) {
 		c := typetest.Types(typetest.Options{}).Filter(fitsMemory).Draw(t, "type")
-		require.Equal(t, modelOrder(c.Native.Elements), streamOf(c.Type, 0).Tile.Order())
+		checkOrder(t, c.Native, streamOf(c.Type, 0).Tile.Order())
 	})
 }
 

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"math"
+	"slices"
 	"sort"
 )
 
@@ -26,19 +27,25 @@ func locateInRepeat(child *Layout, stride, pos int64) (offset, runIndex int64) {
 }
 
 func (l *Layout) locate(pos int64) (offset, runIndex int64) {
-	switch l.kind {
-	case kindRepeat:
+	switch {
+	case pos == 0 || l.kind == kindRun:
+		return pos, 0
+	case pos == l.size-1:
+		return l.end - 1, l.runs - 1
+	case l.kind == kindRepeat:
 		return locateInRepeat(l.child, l.stride, pos)
-	case kindList:
+	case l.kind == kindIndexed:
+		i, rest := divide(pos, l.child.size)
+		offset, runIndex = l.child.locate(rest)
+		joined, _ := slices.BinarySearch(l.joins, int32(i+1))
+		return l.indexOffset(i) + offset, i*l.child.runs - int64(joined) + runIndex
+	case l.kind == kindList:
 		i := l.list.find(pos)
 		return l.list[i].offset + pos - l.list[i].pos, int64(i)
-	case kindSequence:
-		p := &l.parts[l.findPart(pos)]
-		offset, runIndex = p.layout.locate(pos - p.pos)
-		return p.offset + offset, p.firstRun + runIndex
-	default:
-		return pos, 0
 	}
+	p := &l.parts[l.findPart(pos)]
+	offset, runIndex = p.layout.locate(pos - p.pos)
+	return p.offset + offset, p.firstRun + runIndex
 }
 
 func spanOfRepeat(c *Checked, child *Layout, stride, pos, n int64) (lo, hi int64) {
@@ -72,40 +79,93 @@ func (l *Layout) span(pos, n int64) (lo, hi int64) {
 	case l.kind == kindRepeat:
 		return spanOfRepeat(new(Checked), l.child, l.stride, pos, n)
 	}
-	lo, hi = math.MaxInt64, math.MinInt64
-	l.eachMember(pos, n, func(member *Layout, offset, pos, n int64) bool {
-		from, to := pos, pos+n
-		if member != nil {
-			from, to = member.span(pos, n)
-		}
-		lo, hi = min(lo, offset+from), max(hi, offset+to)
-		return true
-	})
-	return lo, hi
+	first, last := l.memberAt(pos), l.memberAt(pos+n-1)
+	b := l.memberSpan(first, pos, pos+n)
+	if last > first {
+		b = b.union(l.boundsOfMembers(first+1, last)).union(l.memberSpan(last, pos, pos+n))
+	}
+	return b.lo, b.hi
 }
 
-// eachMember visits the parts of a sequence, or the runs of a list (as nil), that hold the n
-// bytes from pos. It passes the member's offset and the bytes wanted within it.
-func (l *Layout) eachMember(pos, n int64, visit func(member *Layout, offset, pos, n int64) bool) {
-	end := pos + n
-	if l.kind == kindList {
-		for i := l.list.find(pos); pos < end; i++ {
-			r, next := l.list[i], min(end, l.list[i+1].pos)
-			if !visit(nil, r.offset, pos-r.pos, next-pos) {
-				return
-			}
-			pos = next
-		}
-		return
+func (l *Layout) memberAt(pos int64) int {
+	switch l.kind {
+	case kindIndexed:
+		return int(pos / l.child.size)
+	case kindList:
+		return l.list.find(pos)
 	}
-	for i := l.findPart(pos); pos < end; i++ {
-		p := &l.parts[i]
-		next := min(end, p.pos+p.layout.size)
-		if !visit(p.layout, p.offset, pos-p.pos, next-pos) {
-			return
-		}
-		pos = next
+	return l.findPart(pos)
+}
+
+// memberSpan returns the bounds of those of member i's bytes that lie in [pos, end).
+func (l *Layout) memberSpan(i int, pos, end int64) bounds {
+	var p part
+	switch l.kind {
+	case kindList:
+		r := l.list[i]
+		return bounds{r.offset + max(pos-r.pos, 0), r.offset + min(end, l.list[i+1].pos) - r.pos}
+	case kindIndexed:
+		p = part{offset: l.indexOffset(int64(i)), pos: int64(i) * l.child.size, layout: l.child}
+	default:
+		p = l.parts[i]
 	}
+	skip := max(pos-p.pos, 0)
+	lo, hi := p.layout.span(skip, min(end-p.pos, p.layout.size)-skip)
+	return bounds{p.offset + lo, p.offset + hi}
+}
+
+type bounds struct{ lo, hi int64 }
+
+var noBounds = bounds{math.MaxInt64, math.MinInt64}
+
+func (b bounds) union(other bounds) bounds { return bounds{min(b.lo, other.lo), max(b.hi, other.hi)} }
+
+// A boundsTree is a segment tree. Its second half has the bounds of each membersPerLeaf members.
+type boundsTree []bounds
+
+const membersPerLeaf = 32
+
+// boundsOfMembers takes logarithmic time, so that a caller may ask about each window in turn.
+func (l *Layout) boundsOfMembers(first, end int) bounds {
+	left, right := (first+membersPerLeaf-1)/membersPerLeaf, end/membersPerLeaf
+	if left >= right {
+		return l.scanMembers(first, end)
+	}
+	l.once.Do(l.buildTree)
+	b := l.scanMembers(first, left*membersPerLeaf).union(l.scanMembers(right*membersPerLeaf, end))
+	for left, right = left+len(l.tree)/2, right+len(l.tree)/2; left < right; left, right = (left+1)/2, right/2 {
+		if left%2 == 1 {
+			b = b.union(l.tree[left])
+		}
+		if right%2 == 1 {
+			b = b.union(l.tree[right-1])
+		}
+	}
+	return b
+}
+
+func (l *Layout) buildTree() {
+	leaves := l.memberAt(l.size-1) / membersPerLeaf
+	l.tree = make(boundsTree, 2*leaves)
+	for i := range leaves {
+		l.tree[leaves+i] = l.scanMembers(i*membersPerLeaf, (i+1)*membersPerLeaf)
+	}
+	for i := leaves - 1; i > 0; i-- {
+		l.tree[i] = l.tree[2*i].union(l.tree[2*i+1])
+	}
+}
+
+func (l *Layout) scanMembers(first, end int) bounds {
+	b := noBounds
+	if l.kind == kindIndexed && first < end {
+		index, base := l.index[first:end], int64(l.index[0])
+		least, most := int64(slices.Min(index))-base, int64(slices.Max(index))-base
+		return bounds{least*l.stride + l.child.lo, most*l.stride + l.child.hi}
+	}
+	for i := first; i < end; i++ {
+		b = b.union(l.memberSpan(i, 0, l.size))
+	}
+	return b
 }
 
 // bytesBelow is the inverse of locate for a disjoint layout.
@@ -122,6 +182,9 @@ func (l *Layout) bytesBelow(limit int64) int64 {
 			return l.size
 		}
 		return min(limit/l.stride, l.count-1)*l.child.size + l.child.bytesBelow(limit%l.stride)
+	case kindIndexed:
+		i := int64(sort.Search(len(l.index)-1, func(i int) bool { return l.indexOffset(int64(i+1)) >= limit }))
+		return i*l.child.size + l.child.bytesBelow(limit-l.indexOffset(i))
 	case kindList:
 		i := sort.Search(len(l.list)-2, func(i int) bool { return l.list[i+1].offset >= limit })
 		return l.list[i].pos + min(limit-l.list[i].offset, l.list.length(i))
@@ -131,48 +194,4 @@ func (l *Layout) bytesBelow(limit int64) int64 {
 	default:
 		return limit
 	}
-}
-
-func firstBeyondInRepeat(child *Layout, stride, limit, pos, n int64) int64 {
-	var c Checked
-	i, rest := divide(pos, child.size)
-	head := min(n, child.size-rest)
-	if before := child.firstBeyond(c.Sub(limit, c.Mul(i, stride)), rest, head); before < head || head == n {
-		return before
-	}
-	// Skip the copies that lie wholly below the limit; the next one is sure to cross it.
-	limit = c.Sub(limit, c.Mul(i+1, stride))
-	var skipped int64
-	if limit >= child.hi {
-		if stride <= 0 {
-			return n
-		}
-		skipped = (limit-child.hi)/stride + 1
-	}
-	done := c.Add(head, c.Mul(skipped, child.size))
-	if done >= n {
-		return n
-	}
-	return done + child.firstBeyond(limit-skipped*stride, 0, min(n-done, child.size))
-}
-
-func (l *Layout) firstBeyond(limit, pos, n int64) (before int64) {
-	switch {
-	case limit >= l.hi:
-		return n
-	case !l.revisits:
-		return min(max(l.bytesBelow(limit)-pos, 0), n)
-	case l.kind == kindRepeat:
-		return firstBeyondInRepeat(l.child, l.stride, limit, pos, n)
-	}
-	var c Checked
-	l.eachMember(pos, n, func(member *Layout, offset, pos, n int64) bool {
-		below := min(max(c.Sub(limit, offset+pos), 0), n)
-		if member != nil {
-			below = member.firstBeyond(c.Sub(limit, offset), pos, n)
-		}
-		before += below
-		return below == n
-	})
-	return before
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+	"sort"
 )
 
 // maxGrain is the log2 of the largest grain reported.
@@ -26,13 +27,13 @@ func (s Stream) start() int64 { return s.Origin + s.Tile.first }
 
 func (s Stream) gapless() bool { return s.Tile.kind == kindRun && s.Tile.size == s.Extent }
 
-// Order returns the order of the stream's elements, the step from tile to tile included.
+// Order returns the order of the stream's runs, the step from tile to tile included.
 func (s Stream) Order() Order {
 	t := s.Tile
 	if t.size == 0 {
 		return Disjoint
 	}
-	return orderOf(t.revisits || s.Extent < t.end, t.decreases || s.Extent < t.lastElement)
+	return orderOf(t.revisits || s.Extent < t.end, t.decreases || s.Extent < t.lastRun)
 }
 
 // Grain returns the log2 of a power of two, at most 2^20, that divides the offset and length of
@@ -94,8 +95,14 @@ func (s Stream) FirstBeyond(offset, pos, n int64) int64 {
 	if s.Order() == Disjoint {
 		return min(max(s.BytesBelow(offset)-pos, 0), n)
 	}
-	var c Checked
-	return firstBeyondInRepeat(s.Tile, s.Extent, c.Sub(offset, s.start()), pos, n)
+	reaches := func(last int) bool {
+		_, hi, _ := s.Span(pos, int64(last)+1)
+		return hi > offset
+	}
+	if !reaches(int(n - 1)) {
+		return n
+	}
+	return int64(sort.Search(int(n), reaches))
 }
 
 // Contiguous reports whether the n bytes from pos form one run.
@@ -119,9 +126,7 @@ func (s Stream) Runs(pos, n int64) iter.Seq2[int64, int64] {
 // EachRun is Runs for hot paths: what yield captures stays on the stack, wherever it is called.
 func (s Stream) EachRun(pos, n int64, yield func(offset, length int64) bool) {
 	var start, length int64
-	var b batch
-	for ; n > 0; pos, n = pos+b.size(), n-b.size() {
-		s.batchAt(&b, pos, n)
+	finished := walker{visit: func(b batch) bool {
 		for row := range b.rows {
 			for i := range b.runsPerRow() {
 				offset, more := b.run(row, i)
@@ -130,13 +135,14 @@ func (s Stream) EachRun(pos, n int64, yield func(offset, length int64) bool) {
 					continue
 				}
 				if length > 0 && !yield(start, length) {
-					return
+					return false
 				}
 				start, length = offset, more
 			}
 		}
-	}
-	if length > 0 {
+		return true
+	}}.stream(s, pos, n)
+	if finished && length > 0 {
 		yield(start, length)
 	}
 }

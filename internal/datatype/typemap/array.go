@@ -1,10 +1,6 @@
 package typemap
 
-import (
-	"slices"
-
-	"github.com/gompio/gompio/internal/datatype/layout"
-)
+import "github.com/gompio/gompio/internal/datatype/layout"
 
 // Axis selects indices along one dimension of an array: blocks of Block indices, Step apart,
 // from Start on, as far as they lie below End.
@@ -26,14 +22,11 @@ func (x Axis) split() (blocks, tail int64) {
 }
 
 // Array returns the selected elements of an array of old, with the bounds of the whole array.
-// It is the common form of subarray and darray; call is its description up to the old type.
-func Array(call string, axes []Axis, fastestFirst bool, old *Type) (*Type, error) {
+// It is the common form of subarray and darray; call gives its description up to the old type.
+// It keeps axes.
+func Array(call func() string, axes []Axis, fastestFirst bool, old *Type) (*Type, error) {
 	if len(axes) == 0 {
 		return nil, invalid("an array needs at least one dimension")
-	}
-	axes = slices.Clone(axes)
-	if !fastestFirst {
-		slices.Reverse(axes)
 	}
 	var c layout.Checked // an overflow here also overflows the shape
 	count := int64(1)
@@ -41,24 +34,32 @@ func Array(call string, axes []Axis, fastestFirst bool, old *Type) (*Type, error
 		blocks, tail := x.split()
 		count = c.Mul(count, blocks*x.Block+tail)
 	}
-	return deriveFrom(old, count, call, func(a *arranger, shape *Shape) *Shape {
-		for _, x := range axes {
-			shape = a.selected(x, shape)
+	return deriveFrom(old, count, call, func(a *arranger, shape Shape) Shape {
+		for i := range axes {
+			if !fastestFirst {
+				i = len(axes) - 1 - i
+			}
+			shape = a.selected(axes[i], shape)
 		}
 		return shape
 	})
 }
 
-func (a *arranger) selected(x Axis, old *Shape) *Shape {
-	element := a.bounded(old.Layout, markers{}, old.alignment)
+func (a *arranger) selected(x Axis, old Shape) Shape {
+	old.markers = markers{}
 	blocks, tail := x.split()
-	g := group{arranger: a}
+	var chosen Shape
 	if blocks > 0 {
 		step := a.Mul(min(x.Step, x.Size), old.Extent)
-		g.add(a.Mul(x.Start, old.Extent), blocks, step, a.repeat(x.Block, old.Extent, element))
+		chosen = a.repeat(a.Mul(x.Start, old.Extent), blocks, step, a.repeat(0, x.Block, old.Extent, old))
+	} else {
+		chosen = a.repeat(0, 0, 0, old)
 	}
 	if tail > 0 {
-		g.add(a.Mul(x.Start+blocks*x.Step, old.Extent), tail, old.Extent, element)
+		g := group{arranger: a}
+		g.add(0, 1, &chosen)
+		g.add(a.Mul(x.Start+blocks*x.Step, old.Extent), tail, &old)
+		chosen = g.shape()
 	}
-	return a.resized(g.shape(), 0, a.Mul(x.Size, old.Extent))
+	return a.resized(chosen, 0, a.Mul(x.Size, old.Extent))
 }

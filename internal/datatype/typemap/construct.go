@@ -2,8 +2,8 @@ package typemap
 
 import (
 	"fmt"
-	"slices"
-	"strings"
+
+	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
 // Unit says what a stride or displacement counts.
@@ -22,7 +22,7 @@ func (u Unit) prefix() string {
 	return ""
 }
 
-func (u Unit) size(old *Shape) int64 {
+func (u Unit) size(old Shape) int64 {
 	if u == Bytes {
 		return 1
 	}
@@ -34,8 +34,9 @@ func Contiguous(count int64, old *Type) (*Type, error) {
 	if count < 0 {
 		return nil, invalid("contiguous: count %d is negative", count)
 	}
-	return deriveFrom(old, count, fmt.Sprintf("contiguous(%d, ", count), func(a *arranger, old *Shape) *Shape {
-		return a.repeat(count, old.Extent, old)
+	call := func() string { return fmt.Sprintf("contiguous(%d, ", count) }
+	return deriveFrom(old, count, call, func(a *arranger, old Shape) Shape {
+		return a.repeat(0, count, old.Extent, old)
 	})
 }
 
@@ -44,84 +45,79 @@ func Vector(count, blockLength, stride int64, unit Unit, old *Type) (*Type, erro
 	if count < 0 || blockLength < 0 {
 		return nil, invalid("%svector: count %d or block length %d is negative", unit.prefix(), count, blockLength)
 	}
-	call := fmt.Sprintf("%svector(%d, %d, %d, ", unit.prefix(), count, blockLength, stride)
-	return deriveFrom(old, count*blockLength, call, func(a *arranger, old *Shape) *Shape {
+	call := func() string { return fmt.Sprintf("%svector(%d, %d, %d, ", unit.prefix(), count, blockLength, stride) }
+	return deriveFrom(old, count*blockLength, call, func(a *arranger, old Shape) Shape {
 		if count <= 1 || blockLength == 0 {
-			return a.repeat(count*blockLength, old.Extent, old)
+			return a.repeat(0, count*blockLength, old.Extent, old)
 		}
-		return a.repeat(count, a.Mul(stride, unit.size(old)), a.repeat(blockLength, old.Extent, old))
+		return a.repeat(0, count, a.Mul(stride, unit.size(old)), a.repeat(0, blockLength, old.Extent, old))
 	})
 }
 
 // Indexed is MPI_Type_indexed or MPI_Type_create_hindexed.
-func Indexed(blockLengths, displacements []int64, unit Unit, old *Type) (*Type, error) {
-	name := unit.prefix() + "indexed"
-	if err := checkBlocks(name, blockLengths, displacements); err != nil {
+func Indexed(blockLengths, displacements *layout.Numbers, unit Unit, old *Type) (*Type, error) {
+	n := displacements.Len()
+	if err := checkBlocks(unit.prefix()+"indexed", blockLengths, n); err != nil {
 		return nil, err
 	}
-	blockLengths, displacements = slices.Clone(blockLengths), slices.Clone(displacements)
 	var count int64
-	for _, length := range blockLengths {
-		count += length
+	for i := range n {
+		count += blockLengths.At(i)
 	}
-	call := fmt.Sprintf("%s(%s, %s, ", name, abridged(blockLengths), abridged(displacements))
-	return deriveFrom(old, count, call, func(a *arranger, old *Shape) *Shape {
-		g := group{arranger: a}
-		g.builder.Grow(len(displacements))
-		for i, length := range blockLengths {
-			if length > 0 {
-				g.add(a.Mul(displacements[i], unit.size(old)), length, old.Extent, old)
-			}
+	call := func() string {
+		return fmt.Sprintf("%sindexed(%s, %s, ", unit.prefix(), abridged(n, blockLengths.At), abridged(n, displacements.At))
+	}
+	return deriveFrom(old, count, call, func(a *arranger, old Shape) Shape {
+		if least, most := blockLengths.Range(); least == most {
+			return a.each(displacements, unit.size(old), a.repeat(0, least, old.Extent, old))
 		}
-		return g.shape()
+		return a.blocks(blockLengths, displacements, unit.size(old), old)
 	})
 }
 
 // IndexedBlock is MPI_Type_create_indexed_block or MPI_Type_create_hindexed_block.
-func IndexedBlock(blockLength int64, displacements []int64, unit Unit, old *Type) (*Type, error) {
-	name := unit.prefix() + "indexed_block"
+func IndexedBlock(blockLength int64, displacements *layout.Numbers, unit Unit, old *Type) (*Type, error) {
+	n := displacements.Len()
 	if blockLength < 0 {
-		return nil, invalid("%s: block length %d is negative", name, blockLength)
+		return nil, invalid("%sindexed_block: block length %d is negative", unit.prefix(), blockLength)
 	}
-	call := fmt.Sprintf("%s(%d, %s, ", name, blockLength, abridged(displacements))
-	displacements = slices.Clone(displacements)
-	return deriveFrom(old, blockLength*int64(len(displacements)), call, func(a *arranger, old *Shape) *Shape {
-		g := group{arranger: a}
-		if blockLength > 0 {
-			g.builder.Grow(len(displacements))
-			for _, displacement := range displacements {
-				g.add(a.Mul(displacement, unit.size(old)), blockLength, old.Extent, old)
-			}
-		}
-		return g.shape()
+	call := func() string {
+		return fmt.Sprintf("%sindexed_block(%d, %s, ", unit.prefix(), blockLength, abridged(n, displacements.At))
+	}
+	return deriveFrom(old, blockLength*int64(n), call, func(a *arranger, old Shape) Shape {
+		return a.each(displacements, unit.size(old), a.repeat(0, min(int64(n), 1)*blockLength, old.Extent, old))
 	})
 }
 
 // Struct is MPI_Type_create_struct.
-func Struct(blockLengths, displacements []int64, types []*Type) (*Type, error) {
-	if err := checkBlocks("struct", blockLengths, displacements); err != nil {
+func Struct(blockLengths, displacements *layout.Numbers, types []*Type) (*Type, error) {
+	n := displacements.Len()
+	if err := checkBlocks("struct", blockLengths, n); err != nil {
 		return nil, err
 	}
-	if len(types) != len(blockLengths) {
-		return nil, invalid("struct: %d block lengths but %d types", len(blockLengths), len(types))
+	if len(types) != n {
+		return nil, invalid("struct: %d block lengths but %d types", n, len(types))
 	}
-	terms := make([]term, len(types))
+	terms := make([]term, n)
 	for i, t := range types {
 		if t == nil || t.native == nil {
 			return nil, invalid("struct: type %d is nil", i)
 		}
-		terms[i] = term{blockLengths[i], t}
+		terms[i] = term{count: blockLengths.At(i), of: t}
 	}
-	displacements = slices.Clone(displacements)
-	call := fmt.Sprintf("struct(%s, %s, %s)", abridged(blockLengths), abridged(displacements), abridged(types))
-	return derive(call, terms, func(rep *Representation) (*Shape, error) {
+	describe := func(d *description) {
+		fmt.Fprintf(d, "struct(%s, %s, ", abridged(n, func(i int) int64 { return terms[i].count }), abridged(n, displacements.At))
+		d.addList(n, func(i int) { d.add(terms[i].of) })
+		d.WriteString(")")
+	}
+	return derive(describe, terms, func(rep *Representation) (Shape, error) {
 		g := group{arranger: new(arranger)}
 		for i, term := range terms {
 			old, err := term.of.In(rep)
 			if err != nil {
-				return nil, err
+				return Shape{}, err
 			}
-			g.add(displacements[i], term.count, old.Extent, old)
+			g.add(displacements.At(i), term.count, old)
 		}
 		return g.result(g.shape())
 	})
@@ -129,7 +125,8 @@ func Struct(blockLengths, displacements []int64, types []*Type) (*Type, error) {
 
 // Resized is MPI_Type_create_resized.
 func Resized(old *Type, lowerBound, extent int64) (*Type, error) {
-	return deriveFrom(old, 1, fmt.Sprintf("resized(%d, %d, ", lowerBound, extent), func(a *arranger, old *Shape) *Shape {
+	call := func() string { return fmt.Sprintf("resized(%d, %d, ", lowerBound, extent) }
+	return deriveFrom(old, 1, call, func(a *arranger, old Shape) Shape {
 		return a.resized(old, lowerBound, extent)
 	})
 }
@@ -142,20 +139,15 @@ func Dup(old *Type) (*Type, error) {
 	return old, nil
 }
 
-func checkBlocks(name string, blockLengths, displacements []int64) error {
-	if len(blockLengths) != len(displacements) {
-		return invalid("%s: %d block lengths but %d displacements", name, len(blockLengths), len(displacements))
+func checkBlocks(name string, blockLengths *layout.Numbers, displacements int) error {
+	if blockLengths.Len() != displacements {
+		return invalid("%s: %d block lengths but %d displacements", name, blockLengths.Len(), displacements)
 	}
-	if i := slices.IndexFunc(blockLengths, func(length int64) bool { return length < 0 }); i >= 0 {
-		return invalid("%s: block %d has the negative length %d", name, i, blockLengths[i])
+	least, _ := blockLengths.Range()
+	for i := 0; least < 0; i++ {
+		if length := blockLengths.At(i); length < 0 {
+			return invalid("%s: block %d has the negative length %d", name, i, length)
+		}
 	}
 	return nil
-}
-
-func abridged[T int64 | *Type](list []T) string {
-	const shown = 6
-	if len(list) <= shown {
-		return fmt.Sprint(list)
-	}
-	return fmt.Sprintf("%s and %d more]", strings.TrimSuffix(fmt.Sprint(list[:shown]), "]"), len(list)-shown)
 }

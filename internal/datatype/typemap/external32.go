@@ -7,14 +7,19 @@ import (
 	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
-// stageSize keeps the packed form of scattered elements in the first-level cache.
-const stageSize = 16 << 10
+const (
+	// stageSize keeps the packed form of scattered elements in the first-level cache.
+	stageSize = 16 << 10
+	// smallRecord is the largest record of which many are converted together.
+	smallRecord = 256
+)
 
-// smallRecord is the largest record that is converted by fields. They then take a quarter of a
-// stage at a time, which leaves room for values that double in size.
-const smallRecord = 256
+type stage struct {
+	packed, values [stageSize]byte
+	external       [2 * stageSize]byte // a long double may double in size
+}
 
-var stages = sync.Pool{New: func() any { return new([stageSize]byte) }}
+var stages = sync.Pool{New: func() any { return new(stage) }}
 
 // ToExternal32 converts basic elements [first, first+count) of t, t, t..., whose displacement 0
 // is mem[origin], and packs them into file. It fails if a value does not fit.
@@ -28,114 +33,75 @@ func (t *Type) FromExternal32(mem []byte, origin int64, file []byte, first, coun
 }
 
 func (t *Type) convert(file, mem []byte, origin, first, count int64, encode bool) error {
-	if count == 0 {
-		return nil
-	}
+	c := converter{stages.Get().(*stage), t.record(), encode}
+	defer stages.Put(c.stage)
 	memory := layout.Stream{Tile: t.native.Layout, Origin: origin, Extent: t.native.Extent}
-	pos := t.BytesOf(Native, first)
-	c := converter{record: t.record(), file: file, encode: encode}
-	if n := t.BytesOf(Native, first+count) - pos; memory.Contiguous(pos, n) {
-		c.packed = mem[memory.Offset(pos):][:n]
-		return c.convert(first, count)
-	}
-
-	stage := stages.Get().(*[stageSize]byte)
-	defer stages.Put(stage)
-	for end := first + count; first < end; {
-		next := min(end, t.ElementsIn(Native, pos+stageSize))
-		c.packed = stage[:t.BytesOf(Native, next)-pos]
-		staged := c.packed
-		if encode {
-			memory.Pack(staged, mem, pos)
+	for end, pos := first+count, t.BytesOf(Native, first); first < end; {
+		records, elements := c.step(first, end, pos)
+		next := first + records*elements
+		n := t.BytesOf(Native, next) - pos
+		packed, staged := c.stage.packed[:n], !memory.Contiguous(pos, n)
+		if !staged {
+			packed = mem[memory.Offset(pos):][:n]
+		} else if encode {
+			memory.Pack(packed, mem, pos)
 		}
-		if err := c.convert(first, next-first); err != nil {
+		size := t.BytesOf(External32, next) - t.BytesOf(External32, first)
+		if err := c.convert(packed, file[:size], records, first, elements); err != nil {
 			return err
 		}
-		if !encode {
-			memory.Unpack(mem, staged, pos)
+		if staged && !encode {
+			memory.Unpack(mem, packed, pos)
 		}
-		first, pos = next, pos+int64(len(staged))
+		first, pos, file = next, pos+n, file[size:]
 	}
 	return nil
 }
 
-// converter works through packed native elements and their external32 form side by side.
 type converter struct {
-	record       *Type
-	packed, file []byte
-	encode       bool
+	stage  *stage
+	record *Type
+	encode bool
 }
 
-// convert takes the next count elements, of which the first has that number.
-func (c *converter) convert(first, count int64) error {
+// step returns what to convert next, from element first at byte pos: some whole small records, or
+// else one row of elements.
+func (c *converter) step(first, end, pos int64) (rows, elements int64) {
 	r := c.record
 	if r.uniform != nil || r.native.Size > smallRecord {
-		return c.inOrder(first, count)
+		return 1, min(end, r.ElementsIn(Native, pos+stageSize)) - first
 	}
-	head := min(count, (r.elements-first%r.elements)%r.elements)
-	if err := c.inOrder(first, head); err != nil {
-		return err
+	if skip := first % r.elements; skip > 0 || end-first < r.elements {
+		return 1, min(end-first, r.elements-skip)
 	}
-	for count -= head; count >= r.elements; {
-		records := min(count/r.elements, stageSize/4/r.native.Size)
-		if err := c.byField(records); err != nil {
-			return err
-		}
-		count -= records * r.elements
-	}
-	return c.inOrder(0, count)
+	return min((end-first)/r.elements, stageSize/r.native.Size), r.elements
 }
 
-func (c *converter) inOrder(first, count int64) error {
-	for basic, n := range c.record.Stretches(first, count) {
-		packed, file := c.packed[:n*basic.native.Size], c.file[:n*basic.codec.size]
-		c.packed, c.file = c.packed[len(packed):], c.file[len(file):]
-		if err := c.apply(basic, packed, file); err != nil {
+// convert takes rows of the same elements one stretch at a time, so that a codec sees many values at once.
+func (c *converter) convert(packed, file []byte, rows, first, elements int64) error {
+	packedStride, fileStride := int64(len(packed))/rows, int64(len(file))/rows
+	for basic, n := range c.record.Stretches(first, elements) {
+		packedWidth, fileWidth := n*basic.native.Size, n*basic.codec.size
+		values, external := packed[:packedWidth], file[:fileWidth]
+		if rows > 1 {
+			values, external = c.stage.values[:rows*packedWidth], c.stage.external[:rows*fileWidth]
+			if c.encode {
+				layout.CopyRows(values, packedWidth, packed, packedStride, packedWidth, rows)
+			} else {
+				layout.CopyRows(external, fileWidth, file, fileStride, fileWidth, rows)
+			}
+		}
+		if err := c.apply(basic, values, external); err != nil {
 			return err
 		}
+		if rows > 1 && c.encode {
+			layout.CopyRows(file, fileStride, external, fileWidth, fileWidth, rows)
+		} else if rows > 1 {
+			layout.CopyRows(packed, packedStride, values, packedWidth, packedWidth, rows)
+		}
+		packed, file = packed[packedWidth:], file[fileWidth:]
 	}
 	return nil
-}
-
-// byField converts whole records one field at a time, so that a codec sees many values in a row.
-func (c *converter) byField(records int64) error {
-	stage := stages.Get().(*[stageSize]byte)
-	defer stages.Put(stage)
-	fields := c.record.fields()
-	for _, f := range fields {
-		packed, file := stage[:records*f.packed.Tile.Size()], stage[stageSize/4:][:records*f.file.Tile.Size()]
-		if c.encode {
-			f.packed.Pack(packed, c.packed, 0)
-		} else {
-			f.file.Pack(file, c.file, 0)
-		}
-		if err := c.apply(f.basic, packed, file); err != nil {
-			return err
-		}
-		if c.encode {
-			f.file.Unpack(c.file, file, 0)
-		} else {
-			f.packed.Unpack(c.packed, packed, 0)
-		}
-	}
-	c.packed, c.file = c.packed[records*fields[0].packed.Extent:], c.file[records*fields[0].file.Extent:]
-	return nil
-}
-
-// A field is one stretch of a record, as it lies in rows of packed records.
-type field struct {
-	basic        *Type
-	packed, file layout.Stream
-}
-
-func (t *Type) listFields() (fields []field) {
-	packed, file := layout.Stream{Extent: t.native.Size}, layout.Stream{Extent: t.BytesOf(External32, t.elements)}
-	for basic, n := range t.Stretches(0, t.elements) {
-		packed.Tile, file.Tile = layout.Element(n*basic.native.Size), layout.Element(n*basic.codec.size)
-		fields = append(fields, field{basic, packed, file})
-		packed.Origin, file.Origin = packed.Origin+packed.Tile.Size(), file.Origin+file.Tile.Size()
-	}
-	return fields
 }
 
 func (c *converter) apply(basic *Type, packed, file []byte) (err error) {

@@ -52,16 +52,16 @@ func definePredefined() map[string]*Type {
 	return types
 }
 
-func newBasic(name string, native *Shape, codec *codec) *Type {
-	t := &Type{description: name, native: native, elements: 1, codec: codec}
+func newBasic(name string, native Shape, codec *codec) *Type {
+	t := &Type{describe: named(name), native: &native, elements: 1, codec: codec}
 	t.uniform = t
-	t.shapeIn = func(rep *Representation) (*Shape, error) {
+	t.shapeIn = func(rep *Representation) (Shape, error) {
 		size, err := rep.extent(t)
 		if err != nil {
-			return nil, fmt.Errorf("file extent of %s: %w", name, err)
+			return Shape{}, fmt.Errorf("file extent of %s: %w", name, err)
 		}
 		if size < 1 {
-			return nil, invalid("the file extent of %s is %d", name, size)
+			return Shape{}, invalid("the file extent of %s is %d", name, size)
 		}
 		return basicShape(size, 1), nil
 	}
@@ -70,16 +70,16 @@ func newBasic(name string, native *Shape, codec *codec) *Type {
 
 // newPair lays out two elements as a C struct would in memory, and back to back in a file.
 func newPair(name string, value, index *Type) *Type {
-	t, err := derive(name, []term{{1, value}, {1, index}}, func(rep *Representation) (*Shape, error) {
+	t, err := derive(named(name), []term{{count: 1, of: value}, {count: 1, of: index}}, func(rep *Representation) (Shape, error) {
 		g := group{arranger: new(arranger)}
 		var at int64
 		for _, member := range []*Type{value, index} {
 			shape, err := member.In(rep)
 			if err != nil {
-				return nil, err
+				return Shape{}, err
 			}
 			at += (shape.alignment - at%shape.alignment) % shape.alignment
-			g.add(at, 1, 0, shape)
+			g.add(at, 1, shape)
 			at = g.Add(at, shape.Size)
 		}
 		return g.result(g.shape())

@@ -11,10 +11,7 @@ import (
 )
 
 // MaxDepth is the deepest nesting of constructors.
-const MaxDepth = 64
-
-// maxDescription keeps the description of a type that reuses its children from growing exponentially.
-const maxDescription = 200
+const MaxDepth = 10_000
 
 // The errors of the constructors.
 var (
@@ -25,23 +22,23 @@ var (
 
 // Type is an immutable MPI datatype.
 type Type struct {
-	description string
-	depth       int
-	native      *Shape
-	shapeIn     func(*Representation) (*Shape, error)
-	shapes      sync.Map // *Representation to *Shape
+	describe func(*description)
+	depth    int
+	native   *Shape
+	shapeIn  func(*Representation) (Shape, error)
+	shapes   sync.Map // *Representation to *Shape
 
 	elements int64  // basic elements in one instance
 	terms    []term // the type signature; none for a basic type
 	uniform  *Type  // the basic type of every element, if they share one
 	codec    *codec // basic types only
-	fields   func() []field
 }
 
 // term is count instances of a type in a signature.
 type term struct {
 	count int64
 	of    *Type
+	first int64 // the number of its first basic element
 }
 
 // Representation says how large each basic type is in a file.
@@ -60,9 +57,6 @@ func NewRepresentation(extent func(basic *Type) (int64, error)) *Representation 
 	return &Representation{extent}
 }
 
-// String describes how the type was built, abridged if that is long.
-func (t *Type) String() string { return t.description }
-
 // In returns the type's shape in a representation. Strides given in elements follow the
 // representation's sizes; those given in bytes do not.
 func (t *Type) In(rep *Representation) (*Shape, error) {
@@ -79,7 +73,7 @@ func (t *Type) cachedShape(rep *Representation) (*Shape, error) {
 	if cached, ok := t.shapes.Load(rep); ok {
 		return cached.(*Shape), nil
 	}
-	shape, err := t.shapeIn(rep)
+	shape, err := t.makeShape(rep)
 	if err != nil {
 		return nil, err
 	}
@@ -87,41 +81,47 @@ func (t *Type) cachedShape(rep *Representation) (*Shape, error) {
 	return shape, nil
 }
 
-// derive makes the type with the given signature and shapes.
-func derive(description string, terms []term, shapeIn func(*Representation) (*Shape, error)) (*Type, error) {
-	if len(description) > maxDescription {
-		description = description[:maxDescription] + "...)"
+func (t *Type) makeShape(rep *Representation) (*Shape, error) {
+	shape, err := t.shapeIn(rep)
+	if err != nil {
+		return nil, err
 	}
-	t := &Type{description: description, shapeIn: shapeIn}
+	if len(t.terms) > 1 {
+		shape.termStarts = make([]int64, len(t.terms))
+		for i, term := range t.terms[:len(t.terms)-1] {
+			shape.termStarts[i+1] = shape.termStarts[i] + term.count*term.of.shape(rep).Size
+		}
+	}
+	return &shape, nil
+}
+
+// derive makes the type with the given signature and shapes.
+func derive(describe func(*description), terms []term, shapeIn func(*Representation) (Shape, error)) (*Type, error) {
+	t := &Type{describe: describe, shapeIn: shapeIn}
 	for _, term := range terms {
 		t.depth = max(t.depth, term.of.depth+1)
+		t.addTerm(term)
 	}
 	if t.depth > MaxDepth {
 		return nil, ErrTooDeep
 	}
 	var err error
-	if t.native, err = shapeIn(Native); err != nil {
-		return nil, fmt.Errorf("%s: %w", description, err)
-	}
-	for _, term := range terms {
-		t.addTerm(term)
-	}
-	if t.uniform == nil {
-		t.fields = sync.OnceValue(t.listFields)
+	if t.native, err = t.makeShape(Native); err != nil {
+		return nil, fmt.Errorf("%s: %w", t, err)
 	}
 	return t, nil
 }
 
-// addTerm cannot overflow: there are no more elements than bytes.
+// addTerm overflows only if the shape does: there are no more elements than bytes.
 func (t *Type) addTerm(next term) {
 	elements := next.count * next.of.elements
 	if elements == 0 {
 		return
 	}
-	if next.of.uniform != nil {
-		next = term{elements, next.of.uniform}
+	if len(next.of.terms) == 1 {
+		next.count, next.of = next.count*next.of.terms[0].count, next.of.terms[0].of
 	}
-	t.elements += elements
+	next.first, t.elements = t.elements, t.elements+elements
 	if last := len(t.terms) - 1; last >= 0 && t.terms[last].of == next.of {
 		t.terms[last].count += next.count
 		return
@@ -132,18 +132,24 @@ func (t *Type) addTerm(next term) {
 	}
 }
 
-// deriveFrom makes a type of count instances of old, placed by arrange.
-func deriveFrom(old *Type, count int64, call string, arrange func(a *arranger, old *Shape) *Shape) (*Type, error) {
+// deriveFrom makes a type of count instances of old, placed by arrange. The description is what
+// call returns, then the old type and a parenthesis.
+func deriveFrom(old *Type, count int64, call func() string, arrange func(a *arranger, old Shape) Shape) (*Type, error) {
 	if old == nil || old.native == nil {
-		return nil, invalid("%s...): the old type is nil", call)
+		return nil, invalid("%s...): the old type is nil", call())
 	}
-	return derive(call+old.description+")", []term{{count, old}}, func(rep *Representation) (*Shape, error) {
+	describe := func(d *description) {
+		d.WriteString(call())
+		d.add(old)
+		d.WriteString(")")
+	}
+	return derive(describe, []term{{count: count, of: old}}, func(rep *Representation) (Shape, error) {
 		shape, err := old.In(rep)
 		if err != nil {
-			return nil, err
+			return Shape{}, err
 		}
 		var a arranger
-		return a.result(arrange(&a, shape))
+		return a.result(arrange(&a, *shape))
 	})
 }
 
