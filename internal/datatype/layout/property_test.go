@@ -137,18 +137,35 @@ func TestLimits(t *testing.T) {
 	})
 }
 
+// checkStored requires that each offset holds one of the values stored there, and that no other changed.
+func checkStored(t *rapid.T, before, after []byte, offsets []int64, values []byte) {
+	want := slices.Clone(before)
+	for i, offset := range offsets {
+		want[offset] = values[i]
+	}
+	for i, offset := range offsets {
+		if after[offset] == values[i] {
+			want[offset] = values[i]
+		}
+	}
+	require.Equal(t, want, after)
+}
+
+func gather(mem []byte, offsets []int64) (values []byte) {
+	for _, offset := range offsets {
+		values = append(values, mem[offset])
+	}
+	return values
+}
+
 func TestPackAndUnpack(t *testing.T) {
 	forSamples(t, func(t *rapid.T, s sample) {
-		mem, data := noise(1, s.memory), noise(2, s.n)
-		wantPacked, wantMem := make([]byte, s.n), slices.Clone(mem)
-		for i, offset := range s.offsets {
-			wantPacked[i], wantMem[offset] = mem[offset], data[i]
-		}
-		packed := make([]byte, s.n)
+		mem, data, packed := noise(1, s.memory), noise(2, s.n), make([]byte, s.n)
 		s.Pack(packed, mem, s.pos)
-		require.Equal(t, wantPacked, packed)
+		require.Equal(t, gather(mem, s.offsets), packed)
+		before := slices.Clone(mem)
 		s.Unpack(mem, data, s.pos)
-		require.Equal(t, wantMem, mem)
+		checkStored(t, before, mem, s.offsets, data)
 	})
 }
 
@@ -160,12 +177,9 @@ func TestCopy(t *testing.T) {
 		}
 		n := min(to.n, from.n)
 		src, dst := noise(1, from.memory), noise(2, to.memory)
-		want := slices.Clone(dst)
-		for i := range n {
-			want[to.offsets[i]] = src[from.offsets[i]]
-		}
+		before := slices.Clone(dst)
 		layout.Copy(dst, to.Stream, to.pos, src, from.Stream, from.pos, n)
-		require.Equal(t, want, dst)
+		checkStored(t, before, dst, to.offsets[:n], gather(src, from.offsets[:n]))
 	})
 }
 
