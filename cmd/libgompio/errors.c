@@ -1,47 +1,30 @@
 //go:build mpi
 
-// Error codes that carry gompio's messages, and the error handlers of files.
+// The error handlers of files.
 #include <pthread.h>
 #include <stdio.h>
 
 #include "_cgo_export.h"
+#include "find.h"
+#include "guest.h"
 
 // Recursive, because the host may run a handler's destructor, which is the user's code.
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-// Hosts allow few error codes and free none, so each class reuses a ring of them.
-enum { CLASSES = 128, RING = 16 };
-static struct {
-    int codes[RING];
-    unsigned next;
-} rings[CLASSES];
-
-// error_code returns a code of that class for which MPI_Error_string gives message.
-int error_code(int error_class, const char *message) {
-    int finalized;
-    PMPI_Finalized(&finalized);
-    if (error_class >= CLASSES || finalized) return error_class;
-    char text[MPI_MAX_ERROR_STRING];
-    snprintf(text, sizeof text, "%s", message);
-    pthread_mutex_lock(&lock);
-    int *code = &rings[error_class].codes[rings[error_class].next++ % RING];
-    if (!*code && PMPI_Add_error_code(error_class, code) != MPI_SUCCESS) *code = 0;
-    int result = *code && PMPI_Add_error_string(*code, text) == MPI_SUCCESS ? *code : error_class;
-    pthread_mutex_unlock(&lock);
-    return result;
-}
-
 // The host makes and counts handler objects, but cannot call one for a file that it did not
 // open. So the user's functions are noted here as the handlers are created.
-typedef void fortran_function(MPI_Fint *file, MPI_Fint *code);
+typedef void fortran_function(int *file, int *code);
+typedef void cxx_caller(int object_kind, MPI_File *file, int *code, MPI_File_errhandler_function *function);
 typedef void stateful_function(MPI_File file, int code, void *state);
 
 typedef struct user_handler {
     MPI_Errhandler handle;
     MPI_File_errhandler_function *c;
+    cxx_caller *caller; // calls c, if that is a function of C++
     fortran_function *fortran;
     stateful_function *stateful;
     void *state;
+    bool cxx;
     struct user_handler *next;
 } user_handler;
 
@@ -77,7 +60,31 @@ static bool is_fatal(MPI_Errhandler handle) {
     return handle == MPI_ERRORS_ARE_FATAL;
 }
 
-static bool is_predefined(MPI_Errhandler handle) { return handle == MPI_ERRORS_RETURN || is_fatal(handle); }
+static bool is_predefined(MPI_Errhandler handle) {
+#ifdef MPIR_ERRORS_THROW_EXCEPTIONS
+    if (handle == MPIR_ERRORS_THROW_EXCEPTIONS) return true; // The call returns, and MPICH's C++ binding throws.
+#endif
+    return handle == MPI_ERRORS_RETURN || is_fatal(handle);
+}
+
+#if defined OPEN_MPI && OMPI_MAJOR_VERSION < 5
+// Open MPI's C++ binding makes its handlers through no MPI call, so the host checks and calls those.
+PUBLIC __attribute__((weak)) int ompi_errhandler_invoke(MPI_Errhandler handle, void *object, int kind, int code, const char *call);
+
+static bool host_can_call(MPI_Errhandler handle) {
+    bool valid = NEXT(PMPI_File_set_errhandler)(MPI_FILE_NULL, handle) == MPI_SUCCESS;
+    NEXT(PMPI_File_set_errhandler)(MPI_FILE_NULL, MPI_ERRORS_RETURN);
+    return valid;
+}
+
+static void call_in_host(MPI_Errhandler handle, MPI_File fh, int code) {
+    enum { FILE_KIND = 4 };
+    ompi_errhandler_invoke(handle, fh, FILE_KIND, code, "gompio");
+}
+#else
+static bool host_can_call(MPI_Errhandler handle) { return (void) handle, false; }
+static void call_in_host(MPI_Errhandler handle, MPI_File fh, int code) { (void) handle, (void) fh, (void) code; }
+#endif
 
 // add_reference takes a reference to a handler. MPI has no call for that, but getting the
 // handler of the host's MPI_FILE_NULL has the effect.
@@ -113,10 +120,23 @@ static void abort_job(int code) {
     PMPI_Error_string(code, text, &length);
     PMPI_Error_class(code, &error_class);
     fprintf(stderr, "gompio: fatal error: %s\n", text);
+    enter();
     gompioAbort(error_class ? error_class : MPI_ERR_OTHER);
 }
 
+// call_handler returns the code that the handler leaves.
+static int call_handler(const user_handler *h, MPI_File fh, int code) {
+    enum { CXX_FILE_KIND = 1 };
+    if (h->caller) h->caller(CXX_FILE_KIND, &fh, &code, h->c);
+    else if (h->c) h->c(&fh, &code, NULL);
+    else if (h->fortran) h->fortran(&(int){file_number(fh)}, &code);
+    else h->stateful(fh, code, h->state);
+    // MPICH's C++ binding would call the handler again for a code, and gives the program none.
+    return h->caller || h->cxx ? MPI_SUCCESS : code;
+}
+
 // raise_error passes a failure to the file's handler, or to MPI_FILE_NULL's if it is not open.
+// It returns the code for the call to return.
 int raise_error(MPI_File fh, int code) {
     if (code == MPI_SUCCESS) return code;
     file_slot *slot = slot_of(fh);
@@ -126,15 +146,17 @@ int raise_error(MPI_File fh, int code) {
     user_handler *found = find_handler(handle), h = found ? *found : (user_handler){0};
     pthread_mutex_unlock(&lock);
 
-    int argument = code;
     if (is_fatal(handle)) abort_job(code);
-    if (h.c) h.c(&fh, &argument, NULL);
-    if (h.fortran) h.fortran(&(MPI_Fint){PMPI_File_c2f(fh)}, &(MPI_Fint){code});
-    if (h.stateful) h.stateful(fh, code, h.state);
-    return code;
+    if (!found && !is_predefined(handle)) call_in_host(handle, fh, code);
+    int left = found ? call_handler(&h, fh, code) : code;
+#ifdef OPEN_MPI
+    left = code; // as in its own calls
+#endif
+    return left;
 }
 
 int refuse(MPI_File fh, int error_class, const char *call, const char *reason) {
+    require_host();
     char text[MPI_MAX_ERROR_STRING];
     snprintf(text, sizeof text, "%s: %s", call, reason);
     return raise_error(fh, error_code(error_class, text));
@@ -151,17 +173,19 @@ static MPI_Errhandler *handler_place(MPI_File fh) {
 }
 
 EXPORT(int, File_set_errhandler, MPI_File fh, MPI_Errhandler handle) {
+    require_host();
     if (is_foreign(fh)) return NEXT(PMPI_File_set_errhandler)(fh, handle);
     MPI_Errhandler *place = handler_place(fh);
     if (!place) return refuse_handle("set_errhandler");
     pthread_mutex_lock(&lock);
-    bool known = is_predefined(handle) || find_handler(handle);
+    bool known = is_predefined(handle) || find_handler(handle) || host_can_call(handle);
     if (known) assign_handler(place, handle);
     pthread_mutex_unlock(&lock);
     return known ? MPI_SUCCESS : refuse(fh, MPI_ERR_ARG, "set_errhandler", "not an error handler for files");
 }
 
 EXPORT(int, File_get_errhandler, MPI_File fh, MPI_Errhandler *handle) {
+    require_host();
     MPI_Errhandler *place = handler_place(fh);
     if (!place) return refuse_handle("get_errhandler");
     if (!handle) return refuse(fh, MPI_ERR_ARG, "get_errhandler", "the result pointer is null");
@@ -172,6 +196,7 @@ EXPORT(int, File_get_errhandler, MPI_File fh, MPI_Errhandler *handle) {
 }
 
 EXPORT(int, File_call_errhandler, MPI_File fh, int code) {
+    require_host();
     if (!handler_place(fh)) return refuse_handle("call_errhandler");
     raise_error(fh, code);
     return MPI_SUCCESS;
@@ -182,9 +207,9 @@ EXPORT(int, File_create_errhandler, MPI_File_errhandler_function *function, MPI_
     return code ? code : note_handler((user_handler){.handle = *handle, .c = function});
 }
 
-#ifdef OPEN_MPI
-// Open MPI's Fortran bindings create handlers without passing through the C function.
-PUBLIC void ompi_file_create_errhandler_f(fortran_function *function, MPI_Fint *number, MPI_Fint *code) {
+#ifndef MPI_ABI_VERSION
+// The Fortran bindings would create the handler in a way that hides it, or the code that it leaves.
+static void create_fortran_handler(fortran_function *function, MPI_Fint *number, MPI_Fint *code) {
     MPI_Errhandler handle;
     int result = NEXT(PMPI_File_create_errhandler)((MPI_File_errhandler_function *) function, &handle);
     if (result == MPI_SUCCESS) {
@@ -194,8 +219,7 @@ PUBLIC void ompi_file_create_errhandler_f(fortran_function *function, MPI_Fint *
     if (code) *code = result;
 }
 
-#define FORTRAN_NAME(name) \
-    PUBLIC __typeof__(ompi_file_create_errhandler_f) name __attribute__((alias("ompi_file_create_errhandler_f")));
+#define FORTRAN_NAME(name) PUBLIC __typeof__(create_fortran_handler) name __attribute__((alias("create_fortran_handler")));
 FORTRAN_NAME(mpi_file_create_errhandler)
 FORTRAN_NAME(mpi_file_create_errhandler_)
 FORTRAN_NAME(mpi_file_create_errhandler__)
@@ -204,14 +228,30 @@ FORTRAN_NAME(pmpi_file_create_errhandler)
 FORTRAN_NAME(pmpi_file_create_errhandler_)
 FORTRAN_NAME(pmpi_file_create_errhandler__)
 FORTRAN_NAME(PMPI_FILE_CREATE_ERRHANDLER)
+#endif
+
+#ifdef OPEN_MPI
+FORTRAN_NAME(ompi_file_create_errhandler_f)
 #else
-// MPICH's Fortran bindings create handlers through this extension.
+// MPICH 5's bindings for C++ and Fortran 2008 create handlers through this extension.
 PUBLIC int PMPIX_File_create_errhandler_x(stateful_function *function, void (*destructor)(void *), void *state,
                                           MPI_Errhandler *handle) {
     int code = NEXT(PMPIX_File_create_errhandler_x)(function, destructor, state, handle);
-    return code ? code : note_handler((user_handler){.handle = *handle, .stateful = function, .state = state});
+    bool from_cxx = strstr(library_of(function), "cxx");
+    return code ? code : note_handler((user_handler){.handle = *handle, .stateful = function, .state = state, .cxx = from_cxx});
 }
 
 PUBLIC __typeof__(PMPIX_File_create_errhandler_x) MPIX_File_create_errhandler_x
     __attribute__((weak, alias("PMPIX_File_create_errhandler_x")));
+#endif
+
+#if defined MPICH && !defined MPI_ABI_VERSION
+// The C++ binding of earlier releases, and Intel's, says afterwards that the function is not C's.
+PUBLIC void MPII_Errhandler_set_cxx(MPI_Errhandler handle, cxx_caller *caller) {
+    NEXT(MPII_Errhandler_set_cxx)(handle, caller);
+    pthread_mutex_lock(&lock);
+    user_handler *h = find_handler(handle);
+    if (h) h->caller = caller;
+    pthread_mutex_unlock(&lock);
+}
 #endif

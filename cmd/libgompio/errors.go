@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"strings"
 
 	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 	"github.com/gompio/gompio/internal/diag"
@@ -52,7 +51,7 @@ var hostClasses = map[mpiio.Class]C.int{
 	mpiio.ErrIntern:               C.MPI_ERR_INTERN,
 }
 
-// codeOf returns a host error code with err's class and text. It calls MPI unless err is nil.
+// codeOf returns an error code with err's class and text.
 func codeOf(err error) C.int {
 	if err == nil {
 		return C.MPI_SUCCESS
@@ -61,17 +60,7 @@ func codeOf(err error) C.int {
 	if !ok {
 		class = C.MPI_ERR_OTHER
 	}
-	return C.error_code(class, terminated(abridge(err.Error())))
-}
-
-// abridge fits a message to the host's limit by dropping from its middle, since the cause comes last.
-func abridge(message string) string {
-	const room, gap = C.MPI_MAX_ERROR_STRING - 1, "..."
-	if len(message) <= room {
-		return message
-	}
-	const head, tail = room / 4, room - room/4 - len(gap)
-	return strings.ToValidUTF8(message[:head]+gap+message[len(message)-tail:], "")
+	return C.error_code(class, terminated(err.Error()))
 }
 
 //export gompioAbort

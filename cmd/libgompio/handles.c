@@ -4,7 +4,7 @@
 // without being followed.
 #include <pthread.h>
 
-#include "library.h"
+#include "guest.h"
 
 enum { SLOTS = 1 << 16, GENERATIONS = 1 << 15 };
 
@@ -55,10 +55,26 @@ file_slot *slot_of(MPI_File handle) {
 // is_foreign reports whether the host's own engine may have made handle.
 bool is_foreign(MPI_File handle) { return handle && handle != MPI_FILE_NULL && !is_marked(handle); }
 
-EXPORT(MPI_Fint, File_c2f, MPI_File fh) { return to_number(fh); }
-EXPORT(MPI_File, File_f2c, MPI_Fint fh) { return from_number(fh); }
+// In the standard ABI, a predefined handle's number is its value.
+#ifdef MPI_ABI_VERSION
+#define NULL_NUMBER ((int) (uintptr_t) MPI_FILE_NULL)
+#else
+#define NULL_NUMBER 0
+#endif
+
+int file_number(MPI_File handle) { return to_number(handle) ?: NULL_NUMBER; }
+
+static MPI_File file_of(int number) {
+    require_host();
+    return from_number(number == NULL_NUMBER ? 0 : number);
+}
+
+#ifndef MPI_ABI_VERSION
+EXPORT(MPI_Fint, File_c2f, MPI_File fh) { return file_number(fh); }
+EXPORT(MPI_File, File_f2c, MPI_Fint fh) { return file_of(fh); }
+#endif
 
 #if MPI_VERSION >= 5
-EXPORT(int, File_toint, MPI_File fh) { return to_number(fh); }
-EXPORT(MPI_File, File_fromint, int fh) { return from_number(fh); }
+EXPORT(int, File_toint, MPI_File fh) { return file_number(fh); }
+EXPORT(MPI_File, File_fromint, int fh) { return file_of(fh); }
 #endif

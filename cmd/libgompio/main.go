@@ -9,21 +9,26 @@
 // docs/dropin.md is its manual.
 package main
 
-// #cgo CFLAGS: -D_GNU_SOURCE
-// #cgo LDFLAGS: -ldl
-// #include <unistd.h>
-// #include "library.h"
+// #cgo CFLAGS: -D_GNU_SOURCE -include ${SRCDIR}/weak.h
+// #cgo LDFLAGS: -ldl -Wl,--as-needed
 import "C"
 
 import (
 	"os"
 	"runtime"
-	"strings"
 	"sync"
-	"unsafe"
+	"time"
 )
 
 func main() {}
+
+// The runtime takes two descriptors at its first timer, and ends the process if none are left by then.
+func init() { time.AfterFunc(time.Hour, func() {}).Stop() }
+
+// gompioReady returns once the runtime has started, and knows the calling thread.
+//
+//export gompioReady
+func gompioReady() {}
 
 // configureRuntime runs at the first open.
 var configureRuntime = sync.OnceFunc(func() {
@@ -34,13 +39,3 @@ var configureRuntime = sync.OnceFunc(func() {
 	}
 	refreshSettings()
 })
-
-// refreshSettings catches up with what the program has set since Go copied the environment, at load.
-func refreshSettings() {
-	for entry := C.environ; entry != nil && *entry != nil; entry = (**C.char)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
-		name, value, _ := strings.Cut(C.GoString(*entry), "=")
-		if (strings.HasPrefix(name, "GOMPIO_") || name == "ROMIO_HINTS") && os.Getenv(name) != value {
-			_ = os.Setenv(name, value) // The name is valid, since it is set already.
-		}
-	}
-}

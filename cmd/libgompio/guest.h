@@ -1,0 +1,33 @@
+// What the files share that let the Go runtime live in somebody else's process.
+#ifndef GOMPIO_GUEST_H
+#define GOMPIO_GUEST_H
+
+#include <signal.h>
+
+#include "library.h"
+
+#pragma GCC visibility push(hidden)
+
+// link.c
+typedef void constructor(int argc, char **argv, char **environment);
+size_t take_later_constructors(constructor *running, constructor ***taken);
+bool bind_host(void);
+void require_host(void);
+bool under_loader(void);
+bool in_this_library(uintptr_t address);
+
+// handles.c
+int file_number(MPI_File handle);
+
+// signals.c
+extern THREAD_LOCAL bool starting_go;
+extern bool sharing_signals;
+void share_signals(void);
+void keep_mask(const sigset_t *mask);
+
+// threads.c
+extern THREAD_LOCAL bool go_thread;
+void widen_signal_stack(void);
+
+#pragma GCC visibility pop
+#endif

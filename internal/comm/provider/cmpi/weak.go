@@ -1,0 +1,6 @@
+//go:build mpi
+
+package cmpi
+
+// #cgo CFLAGS: -include ${SRCDIR}/weak.h
+import "C"
