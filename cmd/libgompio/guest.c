@@ -49,12 +49,10 @@ void prepare_thread(void) {
 
 bool on_application_thread(void) { return !go_thread; }
 
-// gompio_start takes the runtime's threads and descriptors while the program still has some to spare.
-PUBLIC void gompio_start(void) { enter(); }
-
+// The runtime takes its threads and descriptors while the program still has some to spare.
 static void at_load(int argc, char **argv, char **environment) __attribute__((constructor(101)));
 static void at_load(int argc, char **argv, char **environment) {
     deferred.count = take_later_constructors(at_load, &deferred.list);
     deferred.argc = argc, deferred.argv = argv, deferred.environment = environment;
-    if (!under_loader() && bind_host()) gompio_start();
+    if (takes_file_calls() && bind_host()) enter();
 }

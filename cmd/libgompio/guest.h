@@ -13,7 +13,7 @@ typedef void constructor(int argc, char **argv, char **environment);
 size_t take_later_constructors(constructor *running, constructor ***taken);
 bool bind_host(void);
 void require_host(void);
-bool under_loader(void);
+bool takes_file_calls(void);
 bool in_this_library(uintptr_t address);
 
 // handles.c

@@ -116,16 +116,21 @@ void require_host(void) {
     if (!bind_host()) stop("the program made a file call, but has loaded no MPI library");
 }
 
-// Under the loader, it is the loader that has a place in the order of lookup.
-PUBLIC __attribute__((weak)) void *gompio_loader_next(const char *name);
+// The loader, if it loaded this library, is the one that has a place in the order of lookup.
+static void *(*next_of_loader)(const char *name);
 
-bool under_loader(void) { return gompio_loader_next; }
+PUBLIC void gompio_start(void *(*next)(const char *name)) {
+    next_of_loader = next;
+    enter();
+}
+
+bool takes_file_calls(void) { return in_this_library((uintptr_t) dlsym(RTLD_DEFAULT, "PMPI_File_open")); }
 
 void *next_symbol(void **cache, const char *name) {
     void *address = __atomic_load_n(cache, __ATOMIC_ACQUIRE);
     if (__builtin_expect(address != NULL, 1)) return address;
     if (strcasestr(name, "mpi")) bind_host();
-    address = under_loader() ? gompio_loader_next(name) : dlsym(RTLD_NEXT, name) ?: find_local(name);
+    address = next_of_loader ? next_of_loader(name) : dlsym(RTLD_NEXT, name) ?: find_local(name);
     if (!address) stop("the program called %s, which none of its libraries defines", name);
     __atomic_store_n(cache, address, __ATOMIC_RELEASE);
     return address;

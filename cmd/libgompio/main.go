@@ -17,13 +17,9 @@ import (
 	"os"
 	"runtime"
 	"sync"
-	"time"
 )
 
 func main() {}
-
-// The runtime takes two descriptors at its first timer, and ends the process if none are left by then.
-func init() { time.AfterFunc(time.Hour, func() {}).Stop() }
 
 // gompioReady returns once the runtime has started, and knows the calling thread.
 //

@@ -30,8 +30,8 @@ static const struct {
 #include "symbols.h"
 };
 
-// gompio_loader_next returns the definition that the loader hides, or NULL.
-PUBLIC void *gompio_loader_next(const char *name) { return dlsym(RTLD_NEXT, name) ?: find_local(name); }
+// next_definition returns the definition that the loader hides, or NULL.
+static void *next_definition(const char *name) { return dlsym(RTLD_NEXT, name) ?: find_local(name); }
 
 static void *build;
 
@@ -53,7 +53,8 @@ static void load(void) {
     snprintf(path, sizeof path, "%.*sgompio/%s.so", slash ? (int) (slash + 1 - self) : 0, self, host.abi);
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (!library) stop("cannot load the build for %s: %s", host.path, dlerror());
-    ((void (*)(void)) dlsym(library, "gompio_start"))();
+    void (*start)(void *(*next)(const char *)) = dlsym(library, "gompio_start");
+    start(next_definition);
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
         function *own = own_symbol(library, symbols[i].name);
         if (own) __atomic_store_n(symbols[i].target, own, __ATOMIC_RELEASE);
@@ -66,7 +67,7 @@ static void load(void) {
 static function *resolve(function **target, const char *name) {
     function *first = *target;
     if (strcasestr(name, "mpi")) load();
-    function *next = (build ? own_symbol(build, name) : NULL) ?: gompio_loader_next(name);
+    function *next = (build ? own_symbol(build, name) : NULL) ?: next_definition(name);
     if (!next) stop("the program called %s, which none of its libraries defines", name);
     dlerror();
     __atomic_compare_exchange_n(target, &first, next, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
