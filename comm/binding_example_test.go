@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/comm/internal/gompi"
+	"github.com/gompio/gompio/comm/testdata/gompi"
 	"github.com/gompio/gompio/comm/transporttest"
 )
 

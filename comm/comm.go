@@ -5,7 +5,12 @@
 //
 // On gompio's own providers, a rank that dies, returns early or has its context cancelled does not
 // hang the others: their calls return a [*RankError] that names it. The communicator is then
-// unusable on every rank, while other communicators live on.
+// unusable on every rank, while other communicators live on. Messages that the rank had sent still
+// arrive, and the others have 0.3 s to finish a collective that it had completed.
+//
+// Two processes are on one node if the launcher says so and they have the same kernel, user, group
+// and namespaces. The memory that they share has no name, so nothing is left after a kill. A rank
+// holds at most 256 KiB from each peer that it has not asked for yet; past that, the sender waits.
 package comm
 
 import (

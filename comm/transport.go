@@ -20,7 +20,9 @@ import (
 // and Recv's buffer has exactly the message's length. The buffers may be passed to C, but must not be kept.
 //
 // Calls over a Transport ignore the cancellation of their context, and what happens when a rank
-// dies is up to the transport.
+// dies is up to the transport. Each rank counts as a node of its own. A split collective does all
+// its work in the call that begins it. A nonblocking collective is independent I/O, whose errors the
+// ranks agree on at the next blocking collective. The shared file pointer lives in a hidden file.
 type Transport interface {
 	Rank() int
 	Size() int

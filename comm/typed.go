@@ -73,13 +73,18 @@ func (c *Comm) checkOp(op Op) error {
 func code[T Number](op Op) int { return int(reflect.TypeFor[T]().Kind())<<16 | int(op) }
 
 func apply[T Number](op Op, into, from []T) {
-	for i, value := range from {
-		switch op {
-		case Sum:
+	into = into[:len(from)]
+	switch op {
+	case Sum:
+		for i, value := range from {
 			into[i] += value
-		case Min:
+		}
+	case Min:
+		for i, value := range from {
 			into[i] = min(into[i], value)
-		case Max:
+		}
+	case Max:
+		for i, value := range from {
 			into[i] = max(into[i], value)
 		}
 	}

@@ -5,5 +5,5 @@ need_apt libfabric-dev iproute2
 scripts/peer prefix mpich >/dev/null
 scripts/peer prefix openmpi >/dev/null
 
-go test -count=1 -timeout 10m -tags 'integration ofi' ./cmd/gompio/internal/nettest ./internal/comm/provider/ofi
+go test -count=1 -timeout 10m -tags 'integration ofi' ./internal/comm/provider/nettest ./internal/comm/provider/ofi
 go test -run '^$' -fuzz FuzzReadFrames -fuzztime 20000x ./internal/comm/provider/tcp

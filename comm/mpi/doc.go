@@ -6,6 +6,13 @@
 // A program that only needs the world does not import this package: built with that tag,
 // comm.Run starts MPI and joins the job.
 //
+// MPI cannot wake ranks that wait for a failed one. So when comm.Run has started MPI and a body
+// returns an error, that rank gives the others 2 s to finish and then aborts the job. Cancelling a
+// context interrupts Recv and nothing else.
+//
+// MPICH and MVAPICH take leave of their launcher in a C exit handler, which Go does not run. A program
+// that finalizes MPI itself should end with C.exit, or mpiexec may kill the ranks still at work.
+//
 // # Threads
 //
 // Every thread level works. Below MPI_THREAD_MULTIPLE, call gompio only where the program may call

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 
@@ -70,7 +69,7 @@ func tournament(ranks int) [][]Pair {
 
 // measureRound fills in the speeds, on every rank.
 func measureRound(ctx context.Context, l *link, round []Pair) error {
-	figures := make([]int64, 2*len(round))
+	figures := make([]float64, 2*len(round))
 	for i, pair := range round {
 		if end := slices.Index(pair.Ranks[:], l.c.Rank()); end >= 0 {
 			l.peer = pair.Ranks[1-end]
@@ -79,16 +78,13 @@ func measureRound(ctx context.Context, l *link, round []Pair) error {
 				return err
 			}
 			if l.leads() {
-				figures[2*i], figures[2*i+1] = int64(math.Float64bits(speed.Microseconds)), int64(math.Float64bits(speed.MBPerSecond))
+				figures[2*i], figures[2*i+1] = speed.Microseconds, speed.MBPerSecond
 			}
 		}
 	}
-	if len(round) == 0 {
-		return nil
-	}
-	err := l.c.Allreduce(ctx, figures, comm.Max)
+	err := comm.Allreduce(ctx, l.c, figures, comm.Max)
 	for i := range round {
-		round[i].Speed = Speed{math.Float64frombits(uint64(figures[2*i])), math.Float64frombits(uint64(figures[2*i+1]))}
+		round[i].Speed = Speed{figures[2*i], figures[2*i+1]}
 	}
 	return err
 }

@@ -1,5 +1,6 @@
 // Package gompi stands in for github.com/sbromberger/gompi v0.2, which needs a C MPI, so that the
 // adapter in the documentation is compiled and run. It has the same signatures, over channels.
+// The tests of comm/mpi pass buffers to a real MPI in the way that it does.
 package gompi
 
 import "slices"

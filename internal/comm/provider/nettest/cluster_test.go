@@ -16,8 +16,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/gompio/gompio/cmd/gompio/internal/fabricbench"
 )
 
 const (
@@ -140,10 +138,14 @@ func TestBenchFabricFindsASlowedCable(t *testing.T) {
 		ip netns exec node2 tc qdisc add dev eth0 root tbf rate 20mbit burst 16k latency 1s &&
 		scripts/netbed mpiexec -ppn 1 -n 4 "$0" bench fabric --all-pairs --max-size 32KiB --json`
 	output := run(t, nil, netbed, "up", "4", "sh", "-c", script, build(t, "./cmd/gompio", false))
-	var report fabricbench.Report
+	type pair struct {
+		Hosts [2]string
+		Slow  string
+	}
+	var report struct{ Pairs []pair }
 	require.NoError(t, json.NewDecoder(strings.NewReader(output)).Decode(&report), output)
 	require.Len(t, report.Pairs, 6)
-	slowed := slices.DeleteFunc(report.Pairs, func(p fabricbench.Pair) bool { return !slices.Contains(p.Hosts[:], "node2") })
+	slowed := slices.DeleteFunc(report.Pairs, func(p pair) bool { return !slices.Contains(p.Hosts[:], "node2") })
 	require.Len(t, slowed, 3)
 	for _, pair := range slowed {
 		assert.NotEmpty(t, pair.Slow, "%+v", pair)
