@@ -28,8 +28,9 @@ var (
 other MPI-IO library against the standard, measures it, and shows what it would do.
 
 The exit status is 0 for success, 1 when a check fails, and 2 when the command could not run.
-"gompio run" passes on the status of the program.`,
-		Example: `  gompio run -n 4 ./simulate                        # start four ranks on this machine
+"gompio exec" and "gompio run" pass on the status of the program.`,
+		Example: `  mpiexec -n 4 gompio exec ./app                    # run any MPI program on this engine
+  gompio run -n 4 ./simulate                        # start four ranks on this machine
   gompio view -n 4 '4*rank int resized(int,0,16)'   # draw which rank owns which bytes
   gompio info /scratch                              # what this build and that file system can do
   gompio conform core                               # check the engine against the standard
