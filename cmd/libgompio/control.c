@@ -2,6 +2,7 @@
 
 // The file calls that move no data.
 #include "_cgo_export.h"
+#include "guest.h"
 
 bool is_null_info(MPI_Info info) { return info == MPI_INFO_NULL || !info; }
 
@@ -27,6 +28,7 @@ EXPORT(int, File_open, MPI_Comm comm, const char *name, int amode, MPI_Info info
     inherit_handler(slot);
     slot->object = object;
     *fh = handle_of(slot);
+    print_hints_if_asked(comm, *fh);
     return MPI_SUCCESS;
 }
 

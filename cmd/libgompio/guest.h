@@ -19,6 +19,9 @@ bool in_this_library(uintptr_t address);
 // handles.c
 int file_number(MPI_File handle);
 
+// info.c
+void print_hints_if_asked(MPI_Comm comm, MPI_File fh);
+
 // signals.c
 extern THREAD_LOCAL bool starting_go;
 extern bool sharing_signals;

@@ -33,5 +33,4 @@ var configureRuntime = sync.OnceFunc(func() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0), 2), 4))
 	}
-	refreshSettings()
 })

@@ -18,7 +18,7 @@ func applied(t *testing.T, hints map[string]string) (Settings, []string) {
 }
 
 func TestSizes(t *testing.T) {
-	for text, want := range map[string]int64{"4096": 4096, "16M": 16 << 20, "16mb": 16 << 20, " 2 KiB ": 2048, "0.5G": 1 << 29} {
+	for text, want := range map[string]int64{"4096": 4096, "16M": 16 << 20, "16mb": 16 << 20, " 2 KiB ": 2048, "0.5G": 1 << 29, "2000000000": 1 << 30} {
 		s, warnings := applied(t, map[string]string{"cb_buffer_size": text})
 		assert.Empty(t, warnings)
 		assert.Equal(t, want, s.Aggregation().Window, text)
@@ -49,12 +49,13 @@ func TestOMPIONames(t *testing.T) {
 	assert.Equal(t, "disable", s.Report()["romio_cb_write"])
 }
 
-func fromFile(t *testing.T, text string) (Settings, []string) {
+func fromFile(t *testing.T, text string) (Settings, []string) { return atOpen(t, text, nil) }
+
+func atOpen(t *testing.T, text string, hints map[string]string) (Settings, []string) {
 	path := filepath.Join(t.TempDir(), "hints")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	t.Setenv("ROMIO_HINTS", path)
-	s := Defaults()
-	warnings, err := s.ApplyFiles()
+	s, warnings, err := AtOpen(hints)
 	require.NoError(t, err)
 	return s, warnings
 }
@@ -73,6 +74,34 @@ func TestFilesAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
+// testdata/parity/hints_that_disagree.c of libgompio has the rules that ROMIO can confirm.
+func TestWhichHintWins(t *testing.T) {
+	for _, c := range []struct {
+		file      string
+		hints     map[string]string
+		key, want string
+	}{
+		{"cb_nodes 2\nCB_NODES 3", nil, "cb_nodes", "2"},
+		{"cb_nodes many\ncb_nodes 3", nil, "cb_nodes", "3"},
+		{"cb_nodes 2", map[string]string{"cb_nodes": "many"}, "cb_nodes", "2"},
+		{"romio_cb_write enable\ncollective_buffering false", nil, "romio_cb_write", "enable"},
+		{"collective_buffering false\nromio_cb_write enable", nil, "romio_cb_write", "enable"},
+		{"romio_cb_write enable", map[string]string{"collective_buffering": "false"}, "romio_cb_write", "disable"},
+		{"striping_unit 1M\nstripe_size 2M", nil, "striping_unit", "1048576"},
+		{"striping_unit 1M", map[string]string{"stripe_size": "2M"}, "striping_unit", "2097152"},
+		{"romio_lustre_start_iodevice 3", nil, "start_iodevice", "3"},
+		{"romio_no_indep_rw true", map[string]string{"romio_cb_read": "disable"}, "romio_cb_read", "enable"},
+	} {
+		s, _ := atOpen(t, c.file, c.hints)
+		assert.Equal(t, c.want, s.Report()[c.key]+s.ForDriver()[c.key], "%q %v", c.file, c.hints)
+	}
+}
+
+func TestNoHintsCostNothing(t *testing.T) {
+	t.Setenv("ROMIO_HINTS", "")
+	assert.Zero(t, testing.AllocsPerRun(10, func() { _, _, _ = AtOpen(nil) }))
+}
+
 func TestFileWarningsNameThePlace(t *testing.T) {
 	_, warnings := fromFile(t, "# first\ncb_nodes many\n")
 	require.Len(t, warnings, 1)
@@ -88,7 +117,7 @@ func FuzzHintFile(f *testing.F) {
 	f.Add("cb_buffer_size 1.5M\ncb_config_list a:2,*:*\nfile_perm=640 # mine\nromio_no_indep_rw true")
 	f.Fuzz(func(t *testing.T, text string) {
 		first := Defaults()
-		_, _ = first.applyText("hints", text)
+		_, _ = first.apply(parse("hints", text))
 		second, warnings := applied(t, first.Report())
 		assert.Empty(t, warnings)
 		assert.Equal(t, first.Aggregation(), second.Aggregation())

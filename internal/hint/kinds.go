@@ -20,7 +20,7 @@ type kind struct {
 const largestBuffer = 1 << 30
 
 var (
-	bufferSize = &kind{"a size from 1 to 1G", sizeWithin(1, largestBuffer), decimal}
+	bufferSize = &kind{"a size from 1 to 1G", parseBuffer, decimal}
 	stripeSize = &kind{"a size below 4G", sizeWithin(0, math.MaxUint32), decimal}
 	positive   = &kind{"a whole number from 1", numberWithin(10, 1, math.MaxInt32), decimal}
 	countOrAny = &kind{"a whole number from -1", numberWithin(10, -1, math.MaxInt32), decimal}
@@ -70,6 +70,12 @@ func sizeWithin(least, most int64) func(string) (int64, bool) {
 		}
 		return int64(size), err == nil && size >= float64(least) && size <= float64(most)
 	}
+}
+
+// parseBuffer takes all that ROMIO takes, and cuts it to the largest buffer.
+func parseBuffer(text string) (int64, bool) {
+	size, ok := sizeWithin(1, math.MaxInt32)(text)
+	return min(size, largestBuffer), ok
 }
 
 func parseSwitch(text string) (int64, bool) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -33,23 +32,80 @@ func Defaults() (s Settings) {
 	return s
 }
 
-// Apply lays hints over s, and returns a warning for each that it ignores. It returns an error
-// only for an unknown algorithm, since one that is forced must never be swapped for another.
-func (s *Settings) Apply(hints map[string]string) (warnings []string, err error) {
-	if len(hints) == 0 {
-		return nil, nil
+// A pair is one hint as it was given.
+type pair struct {
+	key, value string
+	place      string // the file and line, as the start of a message
+}
+
+func newPair(key, value, place string) pair {
+	return pair{strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value), place}
+}
+
+// byKey is the order in which one source's hints are set. Where two keys set one thing, ROMIO's
+// own and the more specific come later, and so win.
+func byKey(a, b pair) int { return strings.Compare(a.key, b.key) }
+
+func pairsOf(hints map[string]string) (pairs []pair) {
+	for key, value := range hints {
+		pairs = append(pairs, newPair(key, value, ""))
 	}
-	for _, name := range slices.Sorted(maps.Keys(hints)) {
-		warning, failure := s.set(name, hints[name])
-		if err = cmp.Or(err, failure); warning != "" {
-			warnings = append(warnings, warning)
-		}
-	}
+	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Or(byKey(a, b), strings.Compare(a.value, b.value)) })
+	return pairs
+}
+
+// AtOpen returns the program's hints, laid over those of the hint file. The rest is as for Apply.
+func AtOpen(hints map[string]string) (s Settings, warnings []string, err error) {
+	s = Defaults()
+	pairs, warnings := filePairs()
+	more, err := s.apply(slices.Concat(pairs, pairsOf(hints)))
+	return s, append(warnings, more...), err
+}
+
+// ApplyFiles replaces s by the hints of the hint file.
+func (s *Settings) ApplyFiles() (warnings []string, err error) {
+	*s, warnings, err = AtOpen(nil)
 	return warnings, err
 }
 
+// Apply lays hints over s, and returns a warning for each that it ignores. It returns an error
+// only for an unknown algorithm, since one that is forced must never be swapped for another.
+func (s *Settings) Apply(hints map[string]string) (warnings []string, err error) {
+	return s.apply(pairsOf(hints))
+}
+
+func (s *Settings) apply(pairs []pair) (warnings []string, err error) {
+	promised := s.values[noIndependent]
+	s.values[noIndependent] = unset
+	for _, p := range pairs {
+		warning, failure := s.set(p.key, p.value)
+		if warning == "" && p.value == "" && p.place != "" {
+			warning = fmt.Sprintf("hint %.64q is ignored: it has no value", p.key)
+		}
+		if warning != "" {
+			warnings = append(warnings, p.place+warning)
+		}
+		if failure != nil && err == nil {
+			err = fmt.Errorf("%s%w", p.place, failure)
+		}
+	}
+	s.reconcile(promised)
+	return warnings, err
+}
+
+// reconcile follows ROMIO: romio_no_indep_rw=true beats a romio_cb_read or romio_cb_write that is
+// given with it, and ends when a later call disables either.
+func (s *Settings) reconcile(promised int64) {
+	const enable, disable = int64(access.Enable), int64(access.Disable)
+	switch given := s.values[noIndependent]; {
+	case given == 1:
+		s.values[cbRead], s.values[cbWrite] = enable, enable
+	case given == unset && s.values[cbRead] != disable && s.values[cbWrite] != disable:
+		s.values[noIndependent] = promised
+	}
+}
+
 func (s *Settings) set(name, text string) (warning string, err error) {
-	name, text = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(text)
 	ignored := func(wanted *kind) string {
 		return fmt.Sprintf("hint %s=%.64q is ignored: it takes %s", name, text, wanted.values)
 	}
@@ -166,9 +222,6 @@ func (s *Settings) Collective(write bool) (choice access.Choice, binding bool) {
 	if choice = access.Choice(s.get(cbRead)); write {
 		choice = access.Choice(s.get(cbWrite))
 	}
-	if choice == access.Automatic && s.get(noIndependent) != 0 {
-		choice = access.Enable
-	}
 	return choice, false
 }
 
@@ -183,6 +236,9 @@ func (s *Settings) Aggregation() access.Aggregation {
 	a := access.Aggregation{
 		Window: s.get(cbBufferSize), Alignment: s.get(cbAlignment), Aggregators: int(s.get(cbNodes)),
 		PerStripe: int(s.get(coRatio)), Private: access.Choice(s.get(sharedWindows)) == access.Disable,
+	}
+	if a.Alignment == 1 { // ROMIO's default, which leaves the file system's alignment in force
+		a.Alignment = 0
 	}
 	if perNode := s.get(cbConfigList); perNode > 0 {
 		a.PerNode = []int64{perNode}

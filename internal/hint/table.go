@@ -60,7 +60,7 @@ var table = [keys]entry{
 	cbRead:         {"romio_cb_read", choice, common, "two-phase collective reads, where they are possible"},
 	cbWrite:        {"romio_cb_write", choice, common, "two-phase collective writes, where they are possible"},
 	cbAlignment:    {"romio_cb_fr_alignment", bufferSize, common, "boundary on which file domains meet"},
-	noIndependent:  {"romio_no_indep_rw", onOff, common, "true enables two-phase reads and writes"},
+	noIndependent:  {"romio_no_indep_rw", onOff, common, "true enables two-phase reads and writes, whatever is given with it"},
 	algorithm:      {"gompio_algorithm", algorithms, common, "the collective algorithm; a call that cannot use it fails"},
 	sharedWindows:  {"gompio_shared_windows", choice, common, "disable sends data in messages within a node too"},
 	dsRead:         {"romio_ds_read", choice, perRank, "sieved reads"},
@@ -89,7 +89,8 @@ var aliases = map[string]key{"stripe_size": stripingUnit, "stripe_width": stripi
 // inert keys are known but change nothing: they tune what this engine does not have, or they
 // are only reported, and come back from libraries that pass on all that they were told.
 var inert = []string{
-	"romio_synchronized_flush", "romio_cb_pfr", "romio_cb_fr_types", "romio_cb_ds_threshold", "romio_cb_alltoall",
+	"romio_synchronized_flush", "romio_cb_pfr", "romio_cb_fr_type", "romio_cb_fr_types", "romio_cb_ds_threshold",
+	"romio_cb_alltoall", "romio_min_fdomain_size", "romio_lustre_coll_threshold", "romio_lustre_ds_in_coll",
 	"romio_filesystem_type", "romio_aggregator_list", "romio_visibility_immediate",
 	"mpi_memory_alloc_kinds", "mpi_assert_memory_alloc_kinds", "access_style", "cb_block_size", "chunked",
 	"chunked_item", "chunked_size", "filename", "io_node_list", "nb_proc", "num_io_nodes",
