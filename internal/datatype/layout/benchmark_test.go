@@ -88,11 +88,38 @@ func BenchmarkConstruct(b *testing.B) {
 			must(datatype.Vector(1<<26, 1, 2, datatype.Byte))
 		}
 	})
-	b.Run("irregular", func(b *testing.B) {
+	for _, name := range []string{"box", "ragged", "chunks", "transposed"} {
+		for _, rows := range []int64{16, 1 << 16} {
+			b.Run(fmt.Sprintf("%s/rows=%d", name, rows), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					shapeNamed(name).make(rows, 5, datatype.Double)
+				}
+			})
+		}
+	}
+	b.Run("shuffled", func(b *testing.B) {
+		order := shuffled(500_000)
 		for b.Loop() {
-			irregular(500_000, 8, 128)
+			must(datatype.IndexedBlock(1, order, datatype.Double))
 		}
 	})
+}
+
+func BenchmarkSmallCopy(b *testing.B) {
+	memory, file := make([]byte, 4096), make([]byte, 4096)
+	for _, memoryShape := range []string{"dense", "strided", "ghosts", "shuffled", "transposed"} {
+		for _, fileShape := range []string{"dense", "box", "ragged"} {
+			b.Run(memoryShape+"/"+fileShape, func(b *testing.B) {
+				inMemory, _ := shapeNamed(memoryShape).make(6, 5, datatype.Double)
+				inFile, _ := shapeNamed(fileShape).make(6, 5, datatype.Double)
+				m, f, n := streamOf(inMemory, 0), streamOf(inFile, 0), inMemory.Size()
+				for b.Loop() {
+					layout.Copy(file, f, n, memory, m, 0, n)
+				}
+			})
+		}
+	}
 }
 
 // BenchmarkShapes copies between memory and a file's mapping, with each call in memory that no

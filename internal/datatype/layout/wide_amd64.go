@@ -39,7 +39,7 @@ type job struct {
 type kernel uint8
 
 const (
-	words   kernel = iota // indexed rows of 4, 8 or 16 bytes
+	words   kernel = iota // rows of 4, 8 or 16 bytes
 	records               // rows within 64 bytes
 	lines                 // longer rows
 )
@@ -49,6 +49,8 @@ func (j *job) run(k kernel, packed rows, mem unsafe.Pointer, spread copies, coun
 	ahead := int64(rowsAhead)
 	if k == lines {
 		ahead = max(rowsAhead*cacheLine/j.length, 1)
+	} else if step := max(spread.stride, -spread.stride, 1); spread.index == nil && step < cacheLine {
+		ahead = rowsAhead * cacheLine / step
 	}
 	j.distance = ahead * spread.stride
 	for done := int64(0); done < count; done += j.count {
@@ -85,9 +87,9 @@ func moveRecords(packed rows, mem unsafe.Pointer, spread copies, mask uint64, co
 func moveRunsWide(packed rows, mem unsafe.Pointer, spread copies, length, count int64, pack bool) bool {
 	var k kernel
 	switch {
-	case spread.index != nil && (length == 4 || length == 8 || length == 16):
+	case (spread.index != nil || count > bandRows) && (length == 4 || length == 8 || length == 16):
 		k = words
-	case !useMasks || length > longestWide || length <= 32 && spread.index == nil:
+	case !useMasks || length > longestWide || length <= 32 && spread.index == nil && count <= bandRows:
 		return false
 	case length <= cacheLine:
 		k = records

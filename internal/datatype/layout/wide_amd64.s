@@ -37,10 +37,10 @@
 	JNZ  loop;   \
 	RET
 
-#define WORDS(loop, move, register, from, to) \
-loop:                         \
-	INDEXED;                  \
-	PREFETCHT0 (DX);          \
+#define WORDS(loop, locate, move, register, from, to) \
+loop:                            \
+	locate;                      \
+	PREFETCHT0 (DX);             \
 	move       (from), register; \
 	move       register, (to);   \
 	NEXT_ROW(loop)
@@ -49,22 +49,43 @@ loop:                         \
 TEXT ·moveWordsSSE(SB), NOSPLIT, $0-8
 	MOVQ j+0(FP), AX
 	LOAD_JOB
+	TESTQ R10, R10
+	JZ    strided
 	CMPB job_pack(AX), $0
 	JEQ  scatter
 	CMPQ R12, $8
 	JLT  gather4
 	JEQ  gather8
-	WORDS(gather16, MOVOU, X0, SI, DI)
-	WORDS(gather8, MOVQ, AX, SI, DI)
-	WORDS(gather4, MOVL, AX, SI, DI)
+	WORDS(gather16, INDEXED, MOVOU, X0, SI, DI)
+	WORDS(gather8, INDEXED, MOVQ, AX, SI, DI)
+	WORDS(gather4, INDEXED, MOVL, AX, SI, DI)
 
 scatter:
 	CMPQ R12, $8
 	JLT  scatter4
 	JEQ  scatter8
-	WORDS(scatter16, MOVOU, X0, DI, SI)
-	WORDS(scatter8, MOVQ, AX, DI, SI)
-	WORDS(scatter4, MOVL, AX, DI, SI)
+	WORDS(scatter16, INDEXED, MOVOU, X0, DI, SI)
+	WORDS(scatter8, INDEXED, MOVQ, AX, DI, SI)
+	WORDS(scatter4, INDEXED, MOVL, AX, DI, SI)
+
+strided:
+	MOVQ job_distance(AX), R11
+	CMPB job_pack(AX), $0
+	JEQ  unpack
+	CMPQ R12, $8
+	JLT  pack4
+	JEQ  pack8
+	WORDS(pack16, STRIDED, MOVOU, X0, SI, DI)
+	WORDS(pack8, STRIDED, MOVQ, AX, SI, DI)
+	WORDS(pack4, STRIDED, MOVL, AX, SI, DI)
+
+unpack:
+	CMPQ R12, $8
+	JLT  unpack4
+	JEQ  unpack8
+	WORDS(unpack16, STRIDED, MOVOU, X0, DI, SI)
+	WORDS(unpack8, STRIDED, MOVQ, AX, DI, SI)
+	WORDS(unpack4, STRIDED, MOVL, AX, DI, SI)
 
 #define PACK_RECORD \
 	VMOVDQU8.Z    (SI), K1, Z16; \
