@@ -2,6 +2,8 @@
 
 // Takes a host's datatype apart into known types. The walk keeps its own stack, since the
 // application's may be small.
+#include <dlfcn.h>
+
 #include "types.h"
 
 // A type with at most this many arguments, and no child to take apart, is cheaper to read again
@@ -11,36 +13,42 @@ enum { FEW_ARGUMENTS = 32 };
 // A frame is a type whose children are being taken apart.
 typedef struct frame {
     struct frame *parent;
-    MPI_Datatype handle; // null for the root, which is the caller's, and once it is freed
+    MPI_Datatype handle; // null for the root, which is the caller's
     known_type *known;
-    MPI_Count done; // the children before this one are in known->types, and their handles are freed
+    MPI_Count done; // the children before this one are in known->types, and their handles are given back
     bool costly;
     MPI_Datatype children[];
 } frame;
 
+// Open MPI's MPI_Type_get_contents copies each child with its whole description, so a type that names
+// a child twice at every level would take exponential time. The function beneath it lends the
+// children themselves. Its signature holds from version 1 until the large-count calls came.
+typedef int lend_function(MPI_Datatype type, int which, int *integers_count, int *integers, int *addresses_count,
+                          MPI_Aint *addresses, int *types_count, MPI_Datatype *types, int *combiner);
+
+static lend_function *lender(void) {
+    static lend_function *lend;
+    static bool sought;
+    if (!sought && !dlsym(RTLD_DEFAULT, "PMPI_Type_get_contents_c")) lend = dlsym(RTLD_DEFAULT, "ompi_datatype_get_args");
+    sought = true;
+    return lend;
+}
+
+static void give_back(MPI_Datatype child) {
+    if (!lender()) free_if_derived(child);
+}
+
 static int read_contents(MPI_Datatype type, known_type *k, MPI_Datatype *children) {
     const envelope *e = &k->shape;
+    if (lender())
+        return lender()(type, 1, &(int){e->integers}, k->integers, &(int){e->addresses}, k->addresses,
+                        &(int){e->types}, children, NULL);
 #if MPI_VERSION >= 4
     if (PMPI_Type_get_contents_c)
         return PMPI_Type_get_contents_c(type, e->integers, e->addresses, e->counts, e->types, k->integers,
                                         k->addresses, k->counts, children);
 #endif
     return PMPI_Type_get_contents(type, e->integers, e->addresses, e->types, k->integers, k->addresses, children);
-}
-
-// host_copies_children reports whether MPI_Type_get_contents gives copies, as Open MPI's does.
-// An attribute on a copy is never seen again, and a deep type's copies fill memory.
-static bool host_copies_children(void) {
-    static int copies = -1;
-    if (copies < 0) {
-        MPI_Datatype child, parent, given = MPI_DATATYPE_NULL;
-        PMPI_Type_contiguous(2, MPI_BYTE, &child);
-        PMPI_Type_contiguous(2, child, &parent);
-        PMPI_Type_get_contents(parent, 1, 0, 1, &(int){0}, &(MPI_Aint){0}, &given);
-        copies = given != child;
-        free_if_derived(given), free_if_derived(parent), free_if_derived(child);
-    }
-    return copies;
 }
 
 static decode_error push(frame **top, MPI_Datatype type) {
@@ -69,10 +77,10 @@ static void pop(frame **top) {
     frame *f = *top;
     if (f->known) {
         for (MPI_Count i = 0; i < f->done; i++) release_known(f->known->types[i]);
-        for (MPI_Count i = f->done; i < f->known->shape.types; i++) free_if_derived(f->children[i]);
+        for (MPI_Count i = f->done; i < f->known->shape.types; i++) give_back(f->children[i]);
         free(f->known);
     }
-    free_if_derived(f->handle);
+    give_back(f->handle);
     *top = f->parent;
     free(f);
 }
@@ -89,14 +97,13 @@ static decode_error descend(frame **top, int *depth, int max_depth) {
     known_type *known = attached_type(*child, &(bool){0});
     if (known) {
         take_child(f, known);
-        free_if_derived(*child);
+        give_back(*child);
         return decode_ok;
     }
     if (++*depth > max_depth) return decode_too_deep;
     decode_error error = push(top, *child);
     if (error) return error;
-    if (host_copies_children()) free_if_derived(*child);
-    else (*top)->handle = *child;
+    (*top)->handle = *child;
     *child = MPI_DATATYPE_NULL;
     f->costly = true;
     return decode_ok;

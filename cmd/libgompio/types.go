@@ -7,7 +7,6 @@ import "C"
 
 import (
 	"fmt"
-	"runtime/cgo"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -93,7 +92,7 @@ func forgetIdleTypes() {
 	removed := C.remove_idle_types()
 	for known := removed; known != nil; known = known.older {
 		if known.decoded != 0 {
-			cgo.Handle(known.decoded).Delete()
+			gompioForget(known.decoded)
 		}
 	}
 	C.free_known_list(removed)

@@ -14,19 +14,20 @@ func (c *copies) at(i int64) int64 {
 	return c.offset + i*c.stride
 }
 
-// from drops the first i copies.
-func (c *copies) from(i int64) copies {
-	if c.index != nil {
-		return copies{c.offset, c.stride, c.index[i:]}
+// setFrom makes c the copies of all from number i on.
+func (c *copies) setFrom(all *copies, i int64) {
+	if c.offset, c.stride, c.index = all.offset, all.stride, all.index; c.index != nil {
+		c.index = c.index[i:]
+	} else {
+		c.offset += i * c.stride
 	}
-	return copies{c.offset + i*c.stride, c.stride, nil}
 }
 
-func (l *Layout) copiesAt(offset int64) copies {
-	if l.kind == kindIndexed {
-		return copies{offset - int64(l.index[0])*l.stride, l.stride, l.index}
+// setOf makes c the copies in a repeat or an indexed layout that lies at offset.
+func (c *copies) setOf(l *Layout, offset int64) {
+	if c.offset, c.stride = offset, l.stride; l.kind == kindIndexed {
+		c.offset, c.index = offset-int64(l.index[0])*l.stride, l.index
 	}
-	return copies{offset, l.stride, nil}
 }
 
 // A batch is as much of a stream as one loop can serve: rows that are each one run, one list of
@@ -58,26 +59,32 @@ func (b *batch) run(row int64, i int) (offset, length int64) {
 
 // A walker descends a layout once, and visits its batches in order until visit returns false.
 type walker struct {
-	visit func(batch) bool
+	// batch is set before each visit. As an argument of visit it would escape to the heap.
+	batch *batch
+	visit func() bool
 	// interleaved asks for interleaved copies as one batch, though they are not flat.
 	interleaved bool
 }
 
 // stream visits the n bytes from pos.
-func (w walker) stream(s Stream, pos, n int64) bool {
+func (w walker) stream(s *Stream, pos, n int64) bool {
 	switch tile := s.Tile; {
 	case n <= 0:
 		return true
 	case s.gapless():
 		return w.run(s.start()+pos, n)
 	case tile.continuesAt(s.Extent):
-		return w.copies(copies{offset: s.start(), stride: tile.stride}, tile.child, pos, n)
+		return w.copies(&copies{offset: s.start(), stride: tile.stride}, tile.child, pos, n)
 	}
-	return w.copies(copies{offset: s.start(), stride: s.Extent}, s.Tile, pos, n)
+	return w.copies(&copies{offset: s.start(), stride: s.Extent}, s.Tile, pos, n)
 }
 
-func (w walker) run(offset, length int64) bool {
-	return w.visit(batch{copies: copies{offset: offset}, rows: 1, length: length})
+func (w walker) run(offset, length int64) bool { return w.row(offset, length, nil) }
+
+func (w walker) row(offset, length int64, list runList) bool {
+	b := w.batch
+	b.offset, b.stride, b.index, b.rows, b.length, b.list, b.row = offset, 0, nil, 1, length, list, nil
+	return w.visit()
 }
 
 func (w walker) layout(l *Layout, offset, pos, n int64) bool {
@@ -87,7 +94,9 @@ func (w walker) layout(l *Layout, offset, pos, n int64) bool {
 	case kindList:
 		return w.list(l.list, offset, pos, n)
 	case kindRepeat, kindIndexed:
-		return w.copies(l.copiesAt(offset), l.child, pos, n)
+		var c copies
+		c.setOf(l, offset)
+		return w.copies(&c, l.child, pos, n)
 	}
 	for i, end := l.findPart(pos), pos+n; pos < end; i++ {
 		p := &l.parts[i]
@@ -100,7 +109,7 @@ func (w walker) layout(l *Layout, offset, pos, n int64) bool {
 	return true
 }
 
-func (w walker) copies(c copies, child *Layout, pos, n int64) bool {
+func (w walker) copies(c *copies, child *Layout, pos, n int64) bool {
 	i, rest := divide(pos, child.size)
 	if rest > 0 {
 		head := min(n, child.size-rest)
@@ -111,7 +120,9 @@ func (w walker) copies(c copies, child *Layout, pos, n int64) bool {
 	}
 	whole, tail := divide(n, child.size)
 	if whole > 1 && (child.flat() || w.interleaved && c.index == nil && child.interleavesAt(c.stride)) {
-		if !w.visit(batch{c.from(i), whole, child.size, child.list, child}) {
+		b := w.batch
+		b.setFrom(c, i)
+		if b.rows, b.length, b.list, b.row = whole, child.size, child.list, child; !w.visit() {
 			return false
 		}
 	} else {
@@ -140,7 +151,7 @@ func (w walker) list(list runList, offset, pos, n int64) bool {
 		count = list[:min(int64(count), n)+1].find(pos + n)
 	}
 	whole := list[count].pos - pos
-	if count > 0 && !w.visit(batch{copies: copies{offset: offset}, rows: 1, length: whole, list: list[:count+1]}) {
+	if count > 0 && !w.row(offset, whole, list[:count+1]) {
 		return false
 	}
 	return whole == n || w.run(offset+list[count].offset, n-whole)

@@ -35,7 +35,7 @@ var errMalformed = errors.New("malformed layout")
 func (s Stream) AppendSlice(b []byte, pos, n int64) []byte {
 	b = append(b, encodingVersion)
 	if n > 0 {
-		b = appendCopies(b, copies{offset: s.start(), stride: s.Extent}, s.Tile, pos, n)
+		b = appendCopies(b, &copies{offset: s.start(), stride: s.Extent}, s.Tile, pos, n)
 	}
 	return append(b, tagEnd)
 }
@@ -44,7 +44,7 @@ func appendItem(b []byte, tag byte, offset, count int64) []byte {
 	return binary.AppendVarint(binary.AppendVarint(append(b, tag), offset), count)
 }
 
-func appendCopies(b []byte, c copies, child *Layout, pos, n int64) []byte {
+func appendCopies(b []byte, c *copies, child *Layout, pos, n int64) []byte {
 	i, rest := divide(pos, child.size)
 	if rest > 0 {
 		head := min(n, child.size-rest)
@@ -55,7 +55,7 @@ func appendCopies(b []byte, c copies, child *Layout, pos, n int64) []byte {
 	if whole == 1 {
 		b = child.appendSlice(b, c.at(i), 0, child.size)
 	} else if whole > 1 {
-		b = append(child.appendSlice(c.from(i).appendItem(b, whole), 0, 0, child.size), tagEnd)
+		b = append(child.appendSlice(c.appendItem(b, i, whole), 0, 0, child.size), tagEnd)
 	}
 	if tail > 0 {
 		b = child.appendSlice(b, c.at(i+whole), 0, tail)
@@ -63,12 +63,12 @@ func appendCopies(b []byte, c copies, child *Layout, pos, n int64) []byte {
 	return b
 }
 
-func (c copies) appendItem(b []byte, count int64) []byte {
+func (c *copies) appendItem(b []byte, first, count int64) []byte {
 	if c.index == nil {
-		return binary.AppendVarint(appendItem(b, tagRepeat, c.offset, count), c.stride)
+		return binary.AppendVarint(appendItem(b, tagRepeat, c.at(first), count), c.stride)
 	}
-	b = binary.AppendVarint(appendItem(b, tagIndexed, c.at(0), count), c.stride)
-	for _, number := range c.index[:count] {
+	b = binary.AppendVarint(appendItem(b, tagIndexed, c.at(first), count), c.stride)
+	for _, number := range c.index[first:][:count] {
 		b = binary.LittleEndian.AppendUint32(b, uint32(number))
 	}
 	return b
@@ -80,7 +80,9 @@ func (l *Layout) appendSlice(b []byte, offset, pos, n int64) []byte {
 	case kindRun:
 		return appendItem(b, tagRun, offset+pos, n)
 	case kindRepeat, kindIndexed:
-		return appendCopies(b, l.copiesAt(offset), l.child, pos, n)
+		var c copies
+		c.setOf(l, offset)
+		return appendCopies(b, &c, l.child, pos, n)
 	case kindList:
 		if longer, fits := l.list.appendSlice(b, offset, pos, n); fits {
 			return longer

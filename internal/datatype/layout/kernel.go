@@ -46,8 +46,8 @@ func moveRun(packed, spread unsafe.Pointer, length int64, pack bool) {
 func (b *batch) move(packed rows, mem unsafe.Pointer, pack bool) {
 	switch {
 	case b.list == nil:
-		moveRuns(packed, mem, b.copies, b.length, b.rows, pack)
-	case b.row != nil && b.row.mask != 0 && moveRecords(packed, mem, b.copies, b.row.mask, b.rows, pack):
+		moveRuns(packed, mem, &b.copies, b.length, b.rows, pack)
+	case b.row != nil && b.row.mask != 0 && moveRecords(packed, mem, &b.copies, b.row.mask, b.rows, pack):
 	case b.suitsColumns():
 		b.moveColumns(packed, mem, pack)
 	default:
@@ -68,16 +68,17 @@ func (b *batch) moveColumns(packed rows, mem unsafe.Pointer, pack bool) {
 	const rowsAtOnce = 64
 	for first := int64(0); first < b.rows; first += rowsAtOnce {
 		for i, r := range b.list[:len(b.list)-1] {
-			column := b.from(first)
+			var column copies
+			column.setFrom(&b.copies, first)
 			column.offset += r.offset
 			to := rows{unsafe.Add(packed.at(first), r.pos-b.list[0].pos), packed.stride}
-			moveRuns(to, mem, column, b.list.length(i), min(rowsAtOnce, b.rows-first), pack)
+			moveRuns(to, mem, &column, b.list.length(i), min(rowsAtOnce, b.rows-first), pack)
 		}
 	}
 }
 
 // moveRuns moves count runs of length bytes.
-func moveRuns(packed rows, mem unsafe.Pointer, spread copies, length, count int64, pack bool) {
+func moveRuns(packed rows, mem unsafe.Pointer, spread *copies, length, count int64, pack bool) {
 	switch {
 	case count == 1:
 		moveRun(packed.first, unsafe.Add(mem, spread.at(0)), length, pack)
@@ -91,29 +92,28 @@ func moveRuns(packed rows, mem unsafe.Pointer, spread copies, length, count int6
 	}
 }
 
-func moveIndexed(packed rows, mem unsafe.Pointer, spread copies, length, count int64, pack bool) {
-	spread.index = spread.index[:count]
+func moveIndexed(packed rows, mem unsafe.Pointer, spread *copies, length, count int64, pack bool) {
 	switch {
 	case length > 32:
 		for i := range count {
 			moveRun(packed.at(i), unsafe.Add(mem, spread.at(i)), length, pack)
 		}
 	case length >= 16:
-		moveIndexedWords[[16]byte](packed, mem, spread, length-16, pack)
+		moveIndexedWords[[16]byte](packed, mem, spread, count, length-16, pack)
 	case length >= 8:
-		moveIndexedWords[[8]byte](packed, mem, spread, length-8, pack)
+		moveIndexedWords[[8]byte](packed, mem, spread, count, length-8, pack)
 	case length >= 4:
-		moveIndexedWords[[4]byte](packed, mem, spread, length-4, pack)
+		moveIndexedWords[[4]byte](packed, mem, spread, count, length-4, pack)
 	case length >= 2:
-		moveIndexedWords[[2]byte](packed, mem, spread, length-2, pack)
+		moveIndexedWords[[2]byte](packed, mem, spread, count, length-2, pack)
 	default:
-		moveIndexedWords[[1]byte](packed, mem, spread, 0, pack)
+		moveIndexedWords[[1]byte](packed, mem, spread, count, 0, pack)
 	}
 }
 
 // moveIndexedWords moves pieces of one word and extra bytes, at most a second word.
-func moveIndexedWords[W word](packed rows, mem unsafe.Pointer, spread copies, extra int64, pack bool) {
-	for i, number := range spread.index {
+func moveIndexedWords[W word](packed rows, mem unsafe.Pointer, spread *copies, count, extra int64, pack bool) {
+	for i, number := range spread.index[:count] {
 		d, s := unsafe.Add(mem, spread.offset+int64(number)*spread.stride), packed.at(int64(i))
 		if pack {
 			d, s = s, d

@@ -175,7 +175,7 @@ func TestNoMethodAllocates(t *testing.T) {
 	mixed := must(datatype.Struct([]int64{1, 1}, []int64{30_000, 0}, []*datatype.Type{cube(10, 8, 1), irregular(100, 1, 100)}))
 	s, mem, other := streamOf(mixed, 0), make([]byte, 1<<17), make([]byte, 1<<17)
 	bits, encoded := make([]uint64, 1<<11), make([]byte, 0, 4096)
-	assert.Zero(t, testing.AllocsPerRun(5, func() {
+	assert.Zero(t, testing.AllocsPerRun(100, func() {
 		s.Span(3, 9000)
 		s.Pieces(3, 9000)
 		s.FirstBeyond(35_000, 3, 9000)
@@ -187,6 +187,14 @@ func TestNoMethodAllocates(t *testing.T) {
 			mem[offset]++
 		}
 	}))
+}
+
+func TestNoShapeAllocatesToMove(t *testing.T) {
+	for _, s := range shapes {
+		p := place(s, 32, 20, record)
+		mem, packed := make([]byte, p.memory), make([]byte, len(p.offsets))
+		assert.Zero(t, testing.AllocsPerRun(100, func() { p.Pack(packed, mem, 0) }), s.name)
+	}
 }
 
 func TestDecodeRefusesMalformedInput(t *testing.T) {
@@ -205,6 +213,10 @@ func FuzzDecode(f *testing.F) {
 	for seed := range 30 {
 		c := typetest.Types(typetest.Options{}).Example(seed)
 		f.Add(streamOf(c.Type, 100).AppendSlice(nil, 1, 2*c.Type.Size()))
+	}
+	for _, s := range shapes {
+		p := place(s, 32, 3, record)
+		f.Add(p.AppendSlice(nil, 5, p.Tile.Size()))
 	}
 	f.Add(strided(math.MaxInt64-1<<40, 1<<20, -1<<30).AppendSlice(nil, 0, 1<<50))
 	f.Fuzz(func(t *testing.T, encoded []byte) {

@@ -3,7 +3,8 @@ package layout
 // Mark sets bit offset>>grain for every grain that the n bytes from pos cover. Their runs must
 // start and end on grain boundaries. The bits are not set atomically.
 func (s Stream) Mark(bits []uint64, grain int, pos, n int64) {
-	walker{visit: func(b batch) bool {
+	var b batch
+	walker{batch: &b, visit: func() bool {
 		if b.periodic(grain) {
 			b.markPeriodic(bits, grain)
 			return true
@@ -15,7 +16,7 @@ func (s Stream) Mark(bits []uint64, grain int, pos, n int64) {
 			}
 		}
 		return true
-	}}.stream(s, pos, n)
+	}}.stream(&s, pos, n)
 }
 
 // periodic reports whether the batch's bits repeat within a word.

@@ -19,7 +19,8 @@ var bounceBuffers = sync.Pool{New: func() any { return new([bounceSize]byte) }}
 // Pack fills dst with the stream's bytes from pos on. Offsets index mem.
 func (s Stream) Pack(dst, mem []byte, pos int64) {
 	if n := int64(len(dst)); n > 0 {
-		s.over(mem, pos, n).move(unsafe.Pointer(&dst[0]), pos, n, true)
+		r := region{s, s.within(mem, pos, n)}
+		r.move(unsafe.Pointer(&dst[0]), pos, n, true)
 	}
 }
 
@@ -27,7 +28,8 @@ func (s Stream) Pack(dst, mem []byte, pos int64) {
 // Where the stream covers a byte twice, either value may stay.
 func (s Stream) Unpack(mem, src []byte, pos int64) {
 	if n := int64(len(src)); n > 0 {
-		s.over(mem, pos, n).move(unsafe.Pointer(&src[0]), pos, n, false)
+		r := region{s, s.within(mem, pos, n)}
+		r.move(unsafe.Pointer(&src[0]), pos, n, false)
 	}
 }
 
@@ -37,17 +39,23 @@ func Copy(dst []byte, to Stream, toPos int64, src []byte, from Stream, fromPos, 
 	if n <= 0 {
 		return
 	}
-	c := copier{to.over(dst, toPos, n), from.over(src, fromPos, n), toPos, fromPos, false}
-	if from.leads(to) {
-		c = copier{c.follower, c.leader, fromPos, toPos, true}
+	target, source := region{to, to.within(dst, toPos, n)}, region{from, from.within(src, fromPos, n)}
+	switch {
+	case from.plainRun(fromPos, n):
+		target.move(unsafe.Add(source.mem, from.Offset(fromPos)), toPos, n, false)
+	case to.plainRun(toPos, n):
+		source.move(unsafe.Add(target.mem, to.Offset(toPos)), fromPos, n, true)
+	case from.leads(&to):
+		(&copier{source, target, fromPos, toPos, true}).copy(n)
+	default:
+		(&copier{target, source, toPos, fromPos, false}).copy(n)
 	}
-	c.copy(n)
 }
 
 // CopyRows copies count > 0 runs of length bytes, which lie a stride apart on each side.
 func CopyRows(dst []byte, dstStride int64, src []byte, srcStride, length, count int64) {
 	dst, src = dst[:(count-1)*dstStride+length], src[:(count-1)*srcStride+length]
-	moveRuns(rows{unsafe.Pointer(&dst[0]), dstStride}, unsafe.Pointer(&src[0]), copies{stride: srcStride}, length, count, true)
+	moveRuns(rows{unsafe.Pointer(&dst[0]), dstStride}, unsafe.Pointer(&src[0]), &copies{stride: srcStride}, length, count, true)
 }
 
 // A region is a stream laid over memory that is known to hold the bytes in question.
@@ -56,18 +64,21 @@ type region struct {
 	mem unsafe.Pointer
 }
 
-// over makes the one bounds check that the kernels rely on.
-func (s Stream) over(mem []byte, pos, n int64) region {
+// within returns the address of mem, after the one bounds check that the kernels rely on.
+func (s *Stream) within(mem []byte, pos, n int64) unsafe.Pointer {
+	if s.gapless() && s.Tile.first == 0 && min(pos, s.Origin) >= 0 && s.Origin <= int64(len(mem)) && pos <= int64(len(mem))-s.Origin-n {
+		return unsafe.Pointer(&mem[0])
+	}
 	if lo, hi, ok := s.spanOfTiles(pos, n); !ok || lo < 0 || hi > int64(len(mem)) {
 		if lo, hi, ok = s.Span(pos, n); !ok || lo < 0 || hi > int64(len(mem)) {
 			panic(fmt.Sprintf("layout: bytes [%d, %d) lie outside a buffer of %d", lo, hi, len(mem)))
 		}
 	}
-	return region{s, unsafe.Pointer(unsafe.SliceData(mem))}
+	return unsafe.Pointer(&mem[0])
 }
 
 // spanOfTiles bounds Span without a descent.
-func (s Stream) spanOfTiles(pos, n int64) (lo, hi int64, ok bool) {
+func (s *Stream) spanOfTiles(pos, n int64) (lo, hi int64, ok bool) {
 	var c Checked
 	start, last := c.Add(s.Origin, s.Tile.first), c.Add(pos, n-1)
 	if s.gapless() {
@@ -83,30 +94,34 @@ func (s Stream) spanOfTiles(pos, n int64) (lo, hi int64, ok bool) {
 }
 
 // move moves the n bytes from pos to packed if pack is set, and else from there.
-func (r region) move(packed unsafe.Pointer, pos, n int64, pack bool) {
+func (r *region) move(packed unsafe.Pointer, pos, n int64, pack bool) {
 	if r.gapless() {
 		moveRun(packed, unsafe.Add(r.mem, r.start()+pos), n, pack)
 		return
 	}
+	dense := region{Dense(0), packed}
 	var done int64
-	walker{interleaved: true, visit: func(b batch) bool {
+	var b batch
+	walker{interleaved: true, batch: &b, visit: func() bool {
 		if b.interleaved() {
-			b.transpose(r.mem, region{Dense(0), packed}, done, pack)
+			b.transpose(r.mem, &dense, done, pack)
 		} else {
 			b.move(rows{unsafe.Add(packed, done), b.length}, r.mem, pack)
 		}
 		done += b.size()
 		return true
-	}}.stream(r.Stream, pos, n)
+	}}.stream(&r.Stream, pos, n)
+}
+
+// plainRun is Contiguous for the cases that need no descent.
+func (s *Stream) plainRun(pos, n int64) bool {
+	return s.Tile.kind == kindRun && (s.Tile.size == s.Extent || n <= s.Tile.size-pos%s.Tile.size)
 }
 
 // leads reports whether a copy should be cut at the batches of s, rather than at those of other.
-func (s Stream) leads(other Stream) bool {
-	switch {
-	case s.interleaved() != other.interleaved():
+func (s *Stream) leads(other *Stream) bool {
+	if s.interleaved() != other.interleaved() {
 		return s.interleaved()
-	case s.gapless() || other.gapless():
-		return s.gapless()
 	}
 	return float64(s.Tile.size)*float64(other.Tile.runs) > float64(other.Tile.size)*float64(s.Tile.runs)
 }
@@ -121,7 +136,8 @@ type copier struct {
 func (c *copier) copy(n int64) {
 	// Bytes from the positions on that are in short batches, and not yet copied.
 	var pending int64
-	walker{interleaved: true, visit: func(b batch) bool {
+	var b batch
+	walker{interleaved: true, batch: &b, visit: func() bool {
 		done := c.direct(&b, c.followerPos+pending, b.size() == n)
 		if done > 0 {
 			c.bounce(pending)
@@ -129,7 +145,7 @@ func (c *copier) copy(n int64) {
 		}
 		pending += b.size() - done
 		return true
-	}}.stream(c.leader.Stream, c.leaderPos, n)
+	}}.stream(&c.leader.Stream, c.leaderPos, n)
 	c.bounce(pending)
 }
 
@@ -141,7 +157,7 @@ func (c *copier) direct(b *batch, pos int64, whole bool) int64 {
 	case b.size() < longRun && !whole:
 		return 0
 	case b.interleaved():
-		b.transpose(c.leader.mem, c.follower, pos, c.fromLeader)
+		b.transpose(c.leader.mem, &c.follower, pos, c.fromLeader)
 		return b.size()
 	case b.ofRuns() && b.rows > 1:
 		row = c.equalRows(b, pos)
@@ -163,14 +179,17 @@ func (c *copier) direct(b *batch, pos int64, whole bool) int64 {
 // and returns their number.
 func (c *copier) equalRows(b *batch, pos int64) int64 {
 	var row int64
-	walker{visit: func(f batch) bool {
+	var f batch
+	walker{batch: &f, visit: func() bool {
 		if !f.ofRuns() || f.length != b.length || f.index != nil {
 			return false
 		}
-		moveRuns(rows{unsafe.Add(c.follower.mem, f.offset), f.stride}, c.leader.mem, b.from(row), b.length, f.rows, c.fromLeader)
+		var rest copies
+		rest.setFrom(&b.copies, row)
+		moveRuns(rows{unsafe.Add(c.follower.mem, f.offset), f.stride}, c.leader.mem, &rest, b.length, f.rows, c.fromLeader)
 		row += f.rows
 		return true
-	}}.stream(c.follower.Stream, pos, b.size())
+	}}.stream(&c.follower.Stream, pos, b.size())
 	return row
 }
 

@@ -126,7 +126,8 @@ func (s Stream) Runs(pos, n int64) iter.Seq2[int64, int64] {
 // EachRun is Runs for hot paths: what yield captures stays on the stack, wherever it is called.
 func (s Stream) EachRun(pos, n int64, yield func(offset, length int64) bool) {
 	var start, length int64
-	finished := walker{visit: func(b batch) bool {
+	var b batch
+	finished := walker{batch: &b, visit: func() bool {
 		for row := range b.rows {
 			for i := range b.runsPerRow() {
 				offset, more := b.run(row, i)
@@ -141,7 +142,7 @@ func (s Stream) EachRun(pos, n int64, yield func(offset, length int64) bool) {
 			}
 		}
 		return true
-	}}.stream(s, pos, n)
+	}}.stream(&s, pos, n)
 	if finished && length > 0 {
 		yield(start, length)
 	}

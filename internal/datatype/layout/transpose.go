@@ -28,11 +28,11 @@ func (s *summary) interleavesAt(stride int64) bool {
 	return s.runs > fewRuns && 0 < stride && stride <= closeStride && stride < s.hi-s.lo
 }
 
-func (s Stream) interleaved() bool { return s.Tile.interleaved || s.Tile.interleavesAt(s.Extent) }
+func (s *Stream) interleaved() bool { return s.Tile.interleaved || s.Tile.interleavesAt(s.Extent) }
 
 // transpose moves a batch of interleaved copies in mem to the bytes of other from pos on if pack is
 // set, and else from there.
-func (b *batch) transpose(mem unsafe.Pointer, other region, pos int64, pack bool) {
+func (b *batch) transpose(mem unsafe.Pointer, other *region, pos int64, pack bool) {
 	buffer := tiles.Get().(*tile)
 	for first := int64(0); first < b.rows; first += bandRows {
 		count := min(bandRows, b.rows-first)
@@ -55,7 +55,7 @@ func (b *batch) transpose(mem unsafe.Pointer, other region, pos int64, pack bool
 }
 
 // moveRows moves count stretches of width bytes, which lie step apart from pos on.
-func (r region) moveRows(packed rows, pos, step, width, count int64, pack bool) {
+func (r *region) moveRows(packed rows, pos, step, width, count int64, pack bool) {
 	if packed.stride == step && width == step {
 		width, count = width*count, 1
 	}
@@ -67,7 +67,8 @@ func (r region) moveRows(packed rows, pos, step, width, count int64, pack bool) 
 // moveTile moves the width bytes from pos of count copies, of which the first lies at offset.
 func (b *batch) moveTile(packed rows, mem unsafe.Pointer, offset, count, pos, width int64, pack bool) {
 	var done int64
-	walker{visit: func(strip batch) bool {
+	var strip batch
+	walker{batch: &strip, visit: func() bool {
 		first := unsafe.Add(packed.first, done)
 		done += strip.size()
 		if count <= fewRows {

@@ -44,7 +44,7 @@ const (
 	lines                 // longer rows
 )
 
-func (j *job) run(k kernel, packed rows, mem unsafe.Pointer, spread copies, count int64) {
+func (j *job) run(k kernel, packed rows, mem unsafe.Pointer, spread *copies, count int64) {
 	j.packedStride, j.stride = packed.stride, spread.stride
 	ahead := int64(rowsAhead)
 	if k == lines {
@@ -76,15 +76,16 @@ func (j *job) run(k kernel, packed rows, mem unsafe.Pointer, spread copies, coun
 	}
 }
 
-func moveRecords(packed rows, mem unsafe.Pointer, spread copies, mask uint64, count int64, pack bool) bool {
+func moveRecords(packed rows, mem unsafe.Pointer, spread *copies, mask uint64, count int64, pack bool) bool {
 	if useMasks {
-		j := job{length: int64(bits.Len64(mask)), packedMask: 1<<bits.OnesCount64(mask) - 1, spreadMask: mask, pack: pack}
+		var j job
+		j.length, j.packedMask, j.spreadMask, j.pack = int64(bits.Len64(mask)), 1<<bits.OnesCount64(mask)-1, mask, pack
 		j.run(records, packed, mem, spread, count)
 	}
 	return useMasks
 }
 
-func moveRunsWide(packed rows, mem unsafe.Pointer, spread copies, length, count int64, pack bool) bool {
+func moveRunsWide(packed rows, mem unsafe.Pointer, spread *copies, length, count int64, pack bool) bool {
 	var k kernel
 	switch {
 	case (spread.index != nil || count > bandRows) && (length == 4 || length == 8 || length == 16):
@@ -97,7 +98,8 @@ func moveRunsWide(packed rows, mem unsafe.Pointer, spread copies, length, count 
 		k = lines
 	}
 	mask := ^uint64(0) >> (-length & 63)
-	j := job{length: length, packedMask: mask, spreadMask: mask, pack: pack}
+	var j job
+	j.length, j.packedMask, j.spreadMask, j.pack = length, mask, mask, pack
 	j.run(k, packed, mem, spread, count)
 	return true
 }
