@@ -1,22 +1,33 @@
 package mpiio
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gompio/gompio/fs/driver"
 	_ "github.com/gompio/gompio/fs/lustre" // The built-in drivers register themselves.
 	_ "github.com/gompio/gompio/fs/nfs"
 	"github.com/gompio/gompio/fs/ufs"
+	"github.com/gompio/gompio/internal/diag"
 )
 
 var plainDriver = ufs.New()
 
-// romioPrefixes are ROMIO's names for file systems that have no driver here. Taking one as
+// absentDrivers are ROMIO's names for file systems that have no driver here. Taking one as
 // part of a path would put the file somewhere unexpected.
-var romioPrefixes = []string{"daos", "gpfs", "ime", "panfs", "pvfs2", "quobyte", "testfs", "xfs"}
+var absentDrivers = []string{"daos", "gpfs", "ime", "panfs", "pvfs2", "quobyte", "testfs", "xfs"}
+
+// forceVariable is ROMIO's way to put a prefix on every name that has none.
+const forceVariable = "ROMIO_FSTYPE_FORCE"
+
+func namesDriver(prefix string) bool {
+	_, known := driver.Lookup(prefix)
+	return known || slices.Contains(absentDrivers, prefix)
+}
 
 // A target is a file and the driver that serves it.
 type target struct {
@@ -28,13 +39,12 @@ type target struct {
 }
 
 // findTarget takes the driver from the option, the name's prefix or the hint, which must not
-// contradict each other, and otherwise from the file system.
+// contradict each other, and otherwise from the environment or the file system.
 func findTarget(name string, given driver.Driver, hinted string) (target, error) {
 	t := target{path: name, driver: given, reason: "given by the program", forced: true}
 	if prefix, rest, found := strings.Cut(name, ":"); found {
 		prefix = strings.ToLower(prefix)
-		_, known := driver.Lookup(prefix)
-		if known || slices.Contains(romioPrefixes, prefix) || given != nil && prefix == given.Name() {
+		if namesDriver(prefix) || given != nil && prefix == given.Name() {
 			t.path = rest
 			if err := t.force(prefix, "named by the file's prefix"); err != nil {
 				return t, err
@@ -49,10 +59,28 @@ func findTarget(name string, given driver.Driver, hinted string) (target, error)
 	if t.path == "" || strings.ContainsRune(t.path, 0) {
 		return t, ErrBadFile.errorf("%q is no file name", name)
 	}
-	if t.driver == nil {
-		t.detect()
+	if t.driver != nil {
+		return t, nil
 	}
+	if forced := forcedByEnvironment(); forced != "" {
+		err := t.force(forced, "named by "+forceVariable)
+		return t, err
+	}
+	t.detect()
 	return t, nil
+}
+
+var warnOfUnknownType sync.Once
+
+// forcedByEnvironment passes over a name that ROMIO would not know either.
+func forcedByEnvironment() string {
+	value := os.Getenv(forceVariable)
+	name, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(value)), ":")
+	if name == "" || namesDriver(name) {
+		return name
+	}
+	warnOfUnknownType.Do(func() { diag.Warn(forceVariable+" names no driver, and is ignored", slog.String("value", value)) })
+	return ""
 }
 
 func (t *target) force(name, reason string) error {
@@ -75,16 +103,25 @@ func (t *target) force(name, reason string) error {
 }
 
 func (t *target) detect() {
-	t.driver, t.reason, t.forced = plainDriver, "no other driver claims the file system", false
-	if d, ok := driver.Detect(t.path); ok {
-		t.driver, t.reason = d, "it detected the file system"
+	t.reason, t.forced = "it claims the file", false
+	var claimed bool
+	if t.driver, claimed = driver.Detect(t.path); !claimed {
+		t.driver, t.reason = ufs.Detect(t.path), "it suits the file system"
 	}
 }
 
-// onSystemPath reports whether the path is the operating system's. Another driver may have names of its own.
-func (t *target) onSystemPath() bool {
-	return slices.Contains([]string{"ufs", "nfs", "lustre"}, t.driver.Name())
+// mounted returns the driver, or else the one whose name it has, as a wrapper does, if that is Mounted.
+func (t *target) mounted() driver.Mounted {
+	mounted, ok := t.driver.(driver.Mounted)
+	if !ok {
+		named, _ := driver.Lookup(t.driver.Name())
+		mounted, _ = named.(driver.Mounted)
+	}
+	return mounted
 }
+
+// onSystemPath reports whether the path is the operating system's.
+func (t *target) onSystemPath() bool { return t.mounted() != nil }
 
 // anchor keeps the path good after the program changes its directory. It is not cleaned,
 // since "link/.." is not ".".
@@ -118,6 +155,40 @@ func (t *target) yield(claim int64) {
 			t.driver, t.reason = d, "another rank needs it"
 		}
 	}
+}
+
+// A Location says which driver serves a file's name.
+type Location struct {
+	Driver driver.Driver
+	// Prefix is the part of the name that names the driver, such as "nfs:", and Path the rest.
+	Prefix, Path string
+	// System says that Path is the operating system's. Other drivers may have names of their own.
+	System bool
+}
+
+// Locate finds the driver that [Open] would take on this rank. The file need not exist.
+func Locate(name string, options ...Option) (Location, error) {
+	t, err := localTarget(name, options)
+	if err != nil {
+		return Location{}, describe(callOpen, name, -1, err)
+	}
+	return Location{t.driver, strings.TrimSuffix(name, t.path), t.path, t.onSystemPath()}, nil
+}
+
+// CreateLike makes an empty file that can take the place of model: see [driver.Mounted].
+// It is not collective, and has no counterpart in MPI.
+func CreateLike(name, model string, options ...Option) error {
+	t, err := localTarget(name, options)
+	if err != nil {
+		return describe(callOpen, name, -1, err)
+	}
+	old, err := findTarget(model, t.driver, "")
+	if mounted := t.mounted(); mounted == nil {
+		err = ErrUnsupportedOperation.errorf("driver %s cannot copy a file's owner and striping", t.driver.Name())
+	} else if err == nil {
+		err = mounted.CreateLike(t.path, old.path)
+	}
+	return describe(callOpen, name, -1, err)
 }
 
 // Delete removes a file. It is not collective.

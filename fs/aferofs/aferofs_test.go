@@ -13,6 +13,7 @@ import (
 	"github.com/gompio/gompio/fs/aferofs"
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/driver/drivertest"
+	"github.com/gompio/gompio/fs/ufs"
 )
 
 var creating = driver.OpenOptions{Read: true, Write: true, Create: true, Perm: 0o666}
@@ -48,8 +49,18 @@ func TestDriversOfOneFileSystemShareLocks(t *testing.T) {
 	assert.ErrorIs(t, b.(driver.Locker).Lock(ended, 3, 1, true), context.Canceled)
 }
 
-func TestFileOnDiskHasNoLocks(t *testing.T) {
-	traits := open(t, afero.NewBasePathFs(afero.NewOsFs(), t.TempDir()), "data", creating).Traits()
+func TestOnlyWhatIsKnownIsCoherent(t *testing.T) {
+	directory := t.TempDir()
+	disk := afero.NewBasePathFs(afero.NewOsFs(), directory)
+	traits := open(t, disk, "data", creating).Traits()
+	plain, err := ufs.New().Open(directory+"/data", creating)
+	require.NoError(t, err)
+	defer plain.Close()
+	assert.Equal(t, plain.Traits(), traits)
+
+	assert.True(t, open(t, afero.NewMemMapFs(), "data", creating).Traits().Coherent)
+	traits = open(t, afero.NewCacheOnReadFs(disk, afero.NewMemMapFs(), 0), "data", creating).Traits()
+	assert.False(t, traits.Coherent)
 	assert.Equal(t, driver.NoLocks, traits.Locking)
 	assert.NotEmpty(t, traits.NoLocksReason)
 }

@@ -1,6 +1,7 @@
 package aferofs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,7 @@ func newFile(inner afero.File, info fs.FileInfo, readable, writable bool) *file 
 	if _, union := inner.(*afero.UnionFile); !union {
 		f.traits.ID = uint64(reflect.ValueOf(memory.FileData).Pointer())
 		f.traits.Locking, f.traits.NoLocksReason = driver.CheapLocks, ""
+		f.traits.Coherent = true
 	}
 	return f
 }
@@ -173,6 +175,9 @@ func (f *file) Close() error {
 	f.closed = true
 	if f.shared != nil {
 		f.shared.release(f)
+	}
+	if f.writable && !f.traits.Coherent {
+		return cmp.Or(f.inner.Sync(), f.inner.Close())
 	}
 	return f.inner.Close()
 }

@@ -30,6 +30,27 @@ type Detector interface {
 	Detect(name string) bool
 }
 
+// Directories is a Driver whose files lie in directories.
+type Directories interface {
+	// Mkdir makes a directory, and fails if the name is taken.
+	Mkdir(name string) error
+	// ReadDir lists a directory, sorted by name.
+	ReadDir(name string) ([]fs.DirEntry, error)
+	// RemoveDir deletes a directory, and fails with ENOTEMPTY unless it is empty.
+	RemoveDir(name string) error
+	// SyncDir makes a directory's entries durable.
+	SyncDir(name string) error
+}
+
+// A Mounted driver serves a mounted file system, so its names are the operating system's paths.
+type Mounted interface {
+	Directories
+	// CreateLike makes an empty file that can take the place of model. It has model's striping,
+	// access list and permissions, with reading and writing added for its owner, and as much of
+	// model's owner and group as the process may give. It fails if the name is taken.
+	CreateLike(name, model string) error
+}
+
 // OpenOptions says how to open a file. There is no append flag: MPI's append mode only
 // sets the first file pointers.
 type OpenOptions struct {
@@ -60,9 +81,10 @@ type File interface {
 	// shrinks the file.
 	Allocate(size int64) error
 	// Sync makes this handle's writes durable, and other clients' synced writes visible to
-	// it. It works on a read-only handle.
+	// it. It works on a read-only handle, and on one that wrote nothing it need only refresh.
 	Sync() error
-	// Close releases the handle and its locks, even when it returns an error.
+	// Close makes this handle's writes visible to later opens on any client, or says why it
+	// could not. It releases the handle and its locks, even when it returns an error.
 	Close() error
 	// Traits describes the file. It does not change while the file is open.
 	Traits() Traits
@@ -72,7 +94,7 @@ type File interface {
 // Locks belong to the handle, not to the process, and the engine holds one at a time.
 // Reads under a lock see all that was written under earlier locks.
 type Locker interface {
-	// Lock waits for the range, or for ctx to end.
+	// Lock waits for the range, or for ctx to end. It tries once even if ctx has ended.
 	Lock(ctx context.Context, offset, length int64, exclusive bool) error
 	// Unlock releases exactly the range that Lock took.
 	Unlock(offset, length int64) error
@@ -96,12 +118,11 @@ type Reserver interface {
 type Locking int
 
 const (
-	// NoLocks means that locks are missing, or do not hold between clients. Nobody then
-	// rewrites the holes between their bytes.
+	// NoLocks means that locks are missing, or do not hold between clients.
 	NoLocks Locking = iota
-	// CostlyLocks hold between clients but take a round trip, so only atomic mode uses them.
+	// CostlyLocks hold between clients but take a round trip.
 	CostlyLocks
-	// CheapLocks are taken by every writer, which makes it safe to sieve writes.
+	// CheapLocks hold between all handles, and never leave the host.
 	CheapLocks
 )
 
@@ -115,9 +136,15 @@ type Traits struct {
 	// Locking says what the file's locks are good for, and NoLocksReason why it has none.
 	Locking       Locking
 	NoLocksReason string
-	// Remote says that clients cache separately, so a write may stay invisible to others
-	// until Sync, and a removed file may vanish under its open handles.
+	// Remote says that the file is on a server, so an open costs a round trip and a removed file
+	// may vanish under its open handles.
 	Remote bool
+	// Coherent says that a write is visible to every handle once it has returned, with no Sync.
+	Coherent bool
+	// MustMatch has to be the same on all ranks of an open, or that fails with MismatchReason.
+	// It is for a file system that loses bytes when some of its clients share a file.
+	MustMatch      uint64
+	MismatchReason string
 	// Mappable says that the file is a Mapper whose mappings show at once what any process
 	// reads and writes.
 	Mappable bool

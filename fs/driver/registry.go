@@ -6,18 +6,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/gompio/gompio/fs/internal/posix"
 )
 
 var registry struct {
 	sync.RWMutex
-	drivers []Driver // only ever appended to
+	drivers []Driver // replaced, never changed in place
 }
 
 // Register makes a driver available by its name and, if it is a Detector, by detection.
-// Call it from an init function. It panics if the name is taken, or is not a lower-case
-// letter followed by lower-case letters, digits and underscores.
+// Call it from an init function. It replaces a Mounted driver of that name, such as a built-in
+// one. It panics if another kind has the name, or if that is not a lower-case letter followed by
+// lower-case letters, digits and underscores.
 func Register(d Driver) {
 	name := d.Name()
 	if !regexp.MustCompile(`^[a-z][a-z0-9_]*$`).MatchString(name) {
@@ -25,10 +24,12 @@ func Register(d Driver) {
 	}
 	registry.Lock()
 	defer registry.Unlock()
-	if _, taken := find(registry.drivers, name); taken {
+	old, taken := find(registry.drivers, name)
+	if _, mounted := old.(Mounted); taken && !mounted {
 		panic(fmt.Sprintf("driver: cannot register %q twice", name))
 	}
-	registry.drivers = append(registry.drivers, d)
+	others := slices.DeleteFunc(slices.Clone(registry.drivers), func(other Driver) bool { return other.Name() == name })
+	registry.drivers = append(others, d)
 }
 
 // Lookup finds a registered driver by its name, in any case.
@@ -38,22 +39,11 @@ func Lookup(name string) (Driver, bool) { return find(registered(), name) }
 func All() []Driver { return slices.Clone(registered()) }
 
 // Detect returns the Detector that claims a file, which need not exist yet. Drivers
-// registered later are asked first, so a program's own come before the built-in ones.
+// registered later are asked first.
 func Detect(name string) (Driver, bool) {
-	var magic uint32
 	for _, d := range slices.Backward(registered()) {
-		switch detector := d.(type) {
-		case posix.Identified: // these share one statfs, which may be a round trip
-			if magic == 0 {
-				magic = posix.MagicOf(name)
-			}
-			if posix.StatfsType(magic) == detector.Magic() {
-				return d, true
-			}
-		case Detector:
-			if detector.Detect(name) {
-				return d, true
-			}
+		if detector, ok := d.(Detector); ok && detector.Detect(name) {
+			return d, true
 		}
 	}
 	return nil, false

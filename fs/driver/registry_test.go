@@ -2,7 +2,6 @@ package driver_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,20 +45,23 @@ func TestRegistry(t *testing.T) {
 		assert.True(t, ok)
 		assert.Equal(t, d, found)
 	}
-	assert.ElementsMatch(t, []string{"ufs", "nfs", "lustre", "scratch"}, names)
-	_, ok := driver.Lookup("gpfs")
+	assert.Subset(t, names, []string{"ufs", "nfs", "lustre", "scratch"})
+	_, ok := driver.Lookup("pvfs2")
 	assert.False(t, ok)
 }
 
 func TestRegisterRefusesBadNames(t *testing.T) {
-	for _, name := range []string{"ufs", "", "Mine", "a:b", "9p"} {
+	for _, name := range []string{"scratch", "", "Mine", "a:b", "9p"} {
 		assert.Panics(t, func() { driver.Register(renamed{ufs.New(), name}) }, name)
 	}
 }
 
-func TestNothingClaimsALocalFile(t *testing.T) {
-	for _, name := range []string{"/dev/null", "/dev/new", filepath.Join("/dev", "no", "such"), ""} {
-		_, ok := driver.Detect(name)
-		assert.False(t, ok, name)
+func TestProgramMayTakeABuiltInName(t *testing.T) {
+	before, mine := len(driver.All()), renamed{ufs.New(), "lustre"}
+	if d, _ := driver.Lookup("lustre"); d != mine {
+		driver.Register(mine)
 	}
+	d, _ := driver.Lookup("lustre")
+	assert.Equal(t, mine, d)
+	assert.Len(t, driver.All(), before)
 }

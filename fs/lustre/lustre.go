@@ -15,31 +15,26 @@ import (
 
 func init() { driver.Register(New()) }
 
-// New returns the driver named "lustre". It is a driver.Detector.
-func New() driver.Driver { return mounted{} }
+// New returns the driver named "lustre". It is a driver.Mounted.
+func New() driver.Driver { return mounted{lustre.Name} }
 
-type mounted struct{}
-
-func (mounted) Name() string { return lustre.Name }
-
-func (mounted) Magic() posix.StatfsType { return posix.MagicLustre }
-
-func (mounted) Detect(name string) bool { return posix.MagicOf(name) == posix.MagicLustre }
+type mounted struct{ posix.Names }
 
 func (mounted) Open(name string, options driver.OpenOptions) (driver.File, error) {
 	return lustre.Open(kernel{}, name, options)
 }
 
-func (mounted) Remove(name string) error { return posix.Remove(name) }
-
-func (mounted) Rename(oldName, newName string) error { return posix.Rename(oldName, newName) }
+// CreateLike copies the layout as a restore from a backup does, with all its components and pools.
+func (d mounted) CreateLike(name, model string) error {
+	return d.CreateWithLayout(name, model, lustre.DelayLayout, lustre.LayoutAttribute)
+}
 
 // kernel is the real lustre.System.
 type kernel struct{}
 
-func (kernel) Open(name string, access posix.Access, flags int) (lustre.Descriptor, error) {
+func (kernel) Open(name string, options driver.OpenOptions, flags int) (lustre.Descriptor, error) {
 	d := new(descriptor)
-	if err := d.Open(name, access, flags); err != nil {
+	if err := d.Open(lustre.Name, name, options, flags); err != nil {
 		return nil, err
 	}
 	// Lustre honours O_NONBLOCK on files, so it must be on only if asked for.

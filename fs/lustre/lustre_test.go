@@ -25,12 +25,6 @@ type hints = map[string]string
 
 const groupLock = "gompio_lustre_group_lock"
 
-func ExampleNew() {
-	d := lustre.New()
-	fmt.Println(d.Name(), d.(driver.Detector).Detect(os.DevNull))
-	// Output: lustre false
-}
-
 func create(t *testing.T, d driver.Driver, name string, h hints) driver.File {
 	f, err := d.Open(name, driver.OpenOptions{Read: true, Write: true, Create: true, Perm: 0o666, Hints: h, Token: 7})
 	require.NoError(t, err)

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gompio/gompio/conformance"
-	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/lustre"
+	"github.com/gompio/gompio/fs/ufs"
 )
 
 var siteDirectory = flag.String("dir", "", "a writable directory on Lustre, with two OSTs or more")
@@ -22,7 +22,7 @@ func TestSite(t *testing.T) {
 	directory, err := os.MkdirTemp(*siteDirectory, "gompio-site-")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(directory)) })
-	require.True(t, lustre.New().(driver.Detector).Detect(directory), "%s is not on Lustre", *siteDirectory)
+	require.Equal(t, lustre.New(), ufs.Detect(directory), "%s is not on Lustre", *siteDirectory)
 
 	checkFileSystem(t, lustre.New(), directory)
 	_, err = conformance.Check(t.Context(), conformance.Config{Dir: directory})

@@ -8,14 +8,6 @@ import (
 	"github.com/gompio/gompio/fs/internal/posix"
 )
 
-func (d *descriptor) GetAttribute(name string, value []byte) (n int, err error) {
-	err = posix.Retry(func() error {
-		n, err = unix.Fgetxattr(d.Fd(), name, value)
-		return err
-	})
-	return n, err
-}
-
 func (d *descriptor) IoctlBuffer(request uint, argument []byte) error {
 	return posix.Retry(func() error {
 		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(d.Fd()), uintptr(request), uintptr(unsafe.Pointer(&argument[0]))); errno != 0 {

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/fs/internal/posix"
+	"github.com/gompio/gompio/internal/comm/await"
 	"github.com/gompio/gompio/internal/diag"
 )
 
@@ -43,12 +44,13 @@ func (d directory) announceChange() {
 	if d.changed == (unix.Timespec{}) {
 		return
 	}
-	for pause := time.Millisecond; changeTime(d.name) == d.changed; pause *= 2 {
-		if pause > coarsestClock {
+	backoff := await.Backoff{Longest: coarsestClock}
+	for start := time.Now(); changeTime(d.name) == d.changed; {
+		if time.Since(start) > 2*coarsestClock {
 			d.warn("its time stamp does not advance")
 			return
 		}
-		time.Sleep(pause)
+		time.Sleep(max(backoff.Next(), time.Millisecond))
 		if err := posix.Retry(func() error { return unix.Utimes(d.name, nil) }); err != nil {
 			d.warn(err.Error())
 			return

@@ -12,38 +12,29 @@ import (
 // smallestWrite is a page, below which the server has to read before it writes.
 const smallestWrite = 4096
 
-// describeMount fills in the traits that depend on the mount.
-func describeMount(traits *driver.Traits, descriptor *posix.File) {
-	stat := descriptor.Stat()
+// describe adds what only NFS has to a file's traits.
+func describe(f *posix.File) {
+	traits, stat := f.Describe(), f.Stat()
+	traits.Window, traits.Hints = window, map[string]string{"direct_read": "true", "direct_write": "true"}
 	if volumes, err := os.ReadFile("/proc/fs/nfsfs/volumes"); err == nil {
 		if volume, ok := findVolume(string(volumes), stat.Device()); ok {
 			traits.ID = posix.Identity(stat.Inode, volume)
 		}
 	}
-	if traits.NoLocksReason != "" {
-		return
-	}
-	options, err := descriptor.MountOptions()
-	if err != nil {
-		traits.NoLocksReason = "cannot tell whether this NFS mount's locks reach the server: " + err.Error()
-		return
-	}
-	traits.NoLocksReason = whyLocksAreLocal(options)
-	if size, err := strconv.ParseInt(options["wsize"], 10, 64); err == nil {
+	if size, err := strconv.ParseInt(f.Mount().Option("wsize"), 10, 64); err == nil {
 		traits.Alignment = max(size, smallestWrite)
 	}
 }
 
-// whyLocksAreLocal names the option that makes range locks succeed without asking the server.
-func whyLocksAreLocal(options posix.MountOptions) string {
-	const effect = ", so its locks do not hold between clients"
-	if options.Has("nolock") {
-		return "NFS is mounted with nolock" + effect
+// describeOnServer makes a local file's traits those that its NFS clients see. The ID stays
+// unknown, since a server cannot tell what number they are given.
+func describeOnServer(traits *driver.Traits) {
+	if !traits.Remote && traits.Locking != driver.NoLocks {
+		readable := traits.Readable
+		*traits = posix.NewMount(driverName).Traits()
+		traits.Readable, traits.Alignment, traits.Window = readable, smallestWrite, window
 	}
-	if scope := options["local_lock"]; scope == "all" || scope == "posix" {
-		return "NFS is mounted with local_lock=" + scope + effect
-	}
-	return ""
+	traits.ID = 0
 }
 
 // findVolume returns the server's own number for a mounted file system, from lines of the

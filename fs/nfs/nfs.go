@@ -3,121 +3,98 @@
 // An NFS client's page cache serves stale bytes, writes whole cached pages over other
 // clients' bytes, and learns of a full disk long after the write. So this driver keeps file
 // data out of that cache. Each read and write goes to the server with its exact range, and
-// only atomic mode needs locks.
+// takes no lock. The price is a round trip for each request, so several are kept in flight.
+//
+// A client also remembers what each name led to, until it sees the directory's time stamp
+// change. So the driver asks the server about the directory before each open. Two changes within
+// one tick of the server's clock leave one stamp; the driver then touches the directory until
+// the stamp moves.
+//
+// On a mount with nolock, local_lock=all or local_lock=posix, locks succeed without asking the
+// server, so the driver offers none.
 package nfs
 
 import (
 	"fmt"
+	"io/fs"
 	"log/slog"
-	"strconv"
-	"time"
+	"strings"
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/internal/posix"
 	"github.com/gompio/gompio/internal/diag"
 )
 
-// Rough figures for a server on the local network.
-const (
-	latency   = 500 * time.Microsecond
-	bandwidth = 250 << 20
-	// window is large because the client sends a request's pieces in parallel, then waits
-	// for one commit.
-	window = 16 << 20
-)
+const driverName = "nfs"
+
+// window is large because the client sends a request's pieces in parallel, then waits for one commit.
+const window = 16 << 20
 
 func init() { driver.Register(New()) }
 
-// New returns the driver named "nfs". It is a driver.Detector.
-func New() driver.Driver { return nfs{} }
+// New returns the driver named "nfs". It is a driver.Mounted.
+func New() driver.Driver { return nfs{driverName} }
 
-type nfs struct{}
+type nfs struct{ posix.Names }
 
-func (nfs) Name() string { return "nfs" }
+func (d nfs) Remove(name string) error {
+	return changing(name, func() error { return d.Names.Remove(name) })
+}
 
-func (nfs) Magic() posix.StatfsType { return posix.MagicNFS }
+func (d nfs) Rename(oldName, newName string) error {
+	return changing(oldName, func() error {
+		return changing(newName, func() error { return d.Names.Rename(oldName, newName) })
+	})
+}
 
-func (nfs) Detect(name string) bool { return posix.MagicOf(name) == posix.MagicNFS }
+func (d nfs) CreateLike(name, model string) error {
+	return changing(name, func() error { return d.Names.CreateLike(name, model) })
+}
 
-func (nfs) Remove(name string) error {
-	parent := refresh(name)
-	if err := posix.Remove(name); err != nil {
+func (d nfs) Mkdir(name string) error {
+	return changing(name, func() error { return d.Names.Mkdir(name) })
+}
+
+func (d nfs) RemoveDir(name string) error {
+	return changing(name, func() error { return d.Names.RemoveDir(name) })
+}
+
+func (d nfs) ReadDir(name string) ([]fs.DirEntry, error) {
+	refresh(strings.TrimRight(name, "/"))
+	return d.Names.ReadDir(name)
+}
+
+// changing makes a change to a name, from the server's view of it and so that other clients notice.
+func changing(name string, change func() error) error {
+	parent := refresh(strings.TrimRight(name, "/"))
+	if err := change(); err != nil {
 		return err
 	}
 	parent.announceChange()
 	return nil
 }
 
-func (nfs) Rename(oldName, newName string) error {
-	from, to := refresh(oldName), refresh(newName)
-	if err := posix.Rename(oldName, newName); err != nil {
-		return err
-	}
-	from.announceChange()
-	to.announceChange()
-	return nil
-}
-
-func (nfs) Open(name string, options driver.OpenOptions) (driver.File, error) {
+func (d nfs) Open(name string, options driver.OpenOptions) (driver.File, error) {
 	parent := refresh(name)
 	if target := posix.FollowLinks(name); target != name {
 		parent = refresh(target)
 	}
-	descriptor := new(posix.File)
-	err := descriptor.Open(name, posix.Access(options), 0)
-	if err != nil {
+	f := new(posix.File)
+	if err := f.Open(d.Names, name, options, 0); err != nil {
 		return nil, err
 	}
-	if options.Create && parent.mayHaveCreated(descriptor) {
+	if options.Create && parent.mayHaveCreated(f) {
 		parent.announceChange()
 	}
-	traits, err := prepare(descriptor, name)
-	if err != nil {
-		_ = descriptor.Close() // nothing was written
-		return nil, err
+	if f.Mount().Driver() != driverName {
+		describeOnServer(f.Describe())
+		diag.Explain("the nfs driver was named for a file that is not on NFS", slog.String("file", name))
+		return f.Handle(), nil
 	}
-	return &file{Handle: descriptor, traits: traits}, nil
-}
-
-// prepare takes a descriptor out of the client's cache, and describes it.
-func prepare(descriptor *posix.File, name string) (driver.Traits, error) {
-	magic, err := descriptor.Magic()
-	if err != nil {
-		return driver.Traits{}, err
+	if err := f.BypassCache(); err != nil {
+		_ = f.Close() // nothing was written
+		return nil, fmt.Errorf("cannot bypass the NFS client's cache, which would lose other clients' writes: %w", err)
 	}
-	onNFS := magic == posix.MagicNFS
-	traits := driver.Traits{
-		Readable: descriptor.Readable(), Remote: true, NoLocksReason: posix.NoLocksReason,
-		Latency: latency, Bandwidth: bandwidth, Alignment: smallestWrite, Window: window,
-		Hints: map[string]string{"direct_read": strconv.FormatBool(onNFS), "direct_write": strconv.FormatBool(onNFS)},
-	}
-	if onNFS {
-		if err := bypassCache(descriptor.Fd()); err != nil {
-			return traits, fmt.Errorf("cannot bypass the NFS client's cache, which would lose other clients' writes: %w", err)
-		}
-		describeMount(&traits, descriptor)
-	} else {
-		// A local disk would refuse direct transfers that are not aligned. The ID stays unknown:
-		// this may be the server itself, which cannot tell what number its clients are given.
-		diag.Explain("the nfs driver was named for a file that is not on NFS, so it uses the page cache", slog.String("file", name))
-	}
-	if traits.NoLocksReason == "" {
-		traits.Locking = driver.CostlyLocks
-	}
-	return traits, nil
-}
-
-// file leaves out vectored calls, because the client would send each buffer in a request of
-// its own. Its size is always fresh: a seek to the end of an uncached file asks the server.
-type file struct {
-	posix.Handle
-	traits driver.Traits
-}
-
-func (f *file) Traits() driver.Traits { return f.traits }
-
-// ReadAt keeps requests short, because the client pins a whole buffer and asks the server for
-// all of it, however soon the file ends.
-func (f *file) ReadAt(p []byte, offset int64) (int, error) {
-	return f.Handle.ReadAt(p[:min(len(p), window)], offset)
+	describe(f)
+	return f.Handle(), nil
 }

@@ -1,8 +1,6 @@
 package nfs
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -15,19 +13,13 @@ import (
 	"github.com/gompio/gompio/fs/internal/posix"
 )
 
-func ExampleNew() {
-	d := New()
-	fmt.Println(d.Name(), d.(driver.Detector).Detect(os.DevNull))
-	// Output: nfs false
-}
-
 func TestContractOnALocalDisk(t *testing.T) {
 	assert.NoError(t, drivertest.Test(drivertest.Target{Driver: New(), Directory: t.TempDir()}))
 }
 
 func TestYoungEmptyFileMayBeNew(t *testing.T) {
 	var f posix.File
-	require.NoError(t, f.Open(filepath.Join(t.TempDir(), "data"), posix.Access{Write: true, Create: true, Perm: 0o600}, 0))
+	require.NoError(t, f.Open(driverName, filepath.Join(t.TempDir(), "data"), driver.OpenOptions{Write: true, Create: true, Perm: 0o600}, 0))
 	defer f.Close()
 	var stat unix.Stat_t
 	require.NoError(t, unix.Fstat(f.Fd(), &stat))
@@ -35,13 +27,6 @@ func TestYoungEmptyFileMayBeNew(t *testing.T) {
 		parent := directory{changed: unix.NsecToTimespec(stat.Ctim.Nano() + after)}
 		assert.Equal(t, want, parent.mayHaveCreated(&f), "the directory changed %d ns after the file", after)
 	}
-}
-
-func TestLocalLocksAreRecognised(t *testing.T) {
-	assert.Contains(t, whyLocksAreLocal(posix.MountOptions{"nolock": "", "local_lock": "all"}), "with nolock")
-	assert.Contains(t, whyLocksAreLocal(posix.MountOptions{"local_lock": "posix"}), "with local_lock=posix")
-	assert.Empty(t, whyLocksAreLocal(posix.MountOptions{"local_lock": "flock"}))
-	assert.Empty(t, whyLocksAreLocal(posix.MountOptions{"local_lock": "none"}))
 }
 
 const volumes = `NV SERVER   PORT DEV          FSID                              FSC

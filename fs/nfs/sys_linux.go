@@ -8,12 +8,6 @@ import (
 	"github.com/gompio/gompio/fs/internal/posix"
 )
 
-// bypassCache turns on direct I/O, for which NFS asks no alignment.
-func bypassCache(fd int) error {
-	_, err := unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_DIRECT)
-	return err
-}
-
 // changeTime asks the server when a directory last changed.
 func changeTime(name string) unix.Timespec {
 	var stat unix.Statx_t

@@ -1,5 +1,17 @@
-// Package ufs is the driver for local file systems, and for any other that keeps POSIX's
-// promise that a write is visible to everyone once it returns. Importing it registers it.
+// Package ufs is the driver for mounted file systems that need facts, but no code of their own.
+// Importing it registers it as "ufs", and under the names of the cluster file systems among them.
+//
+// A file system is taken for a local disk only if it is known to be one. On any other, Close
+// flushes what the handle wrote. Where clients' caches are not known to be coherent, as on FUSE,
+// file data bypasses the page cache, except for a read-only handle until its first Sync.
+//
+// To learn whether a FUSE mount has a write-back cache, the first open for writing makes and
+// removes a scratch file beside the real one. If it has, all ranks must use one client.
+//
+// Range locks belong to the handle, so they also keep goroutine ranks apart. There are none on
+// macOS, on devices, or where they may hold on one host only. Where there is no fallocate,
+// preallocation writes zeros over the holes and leaves the data alone. Directories and pipes are
+// refused. A failed flush is remembered: later syncs and the close fail too.
 package ufs
 
 import (
@@ -7,67 +19,33 @@ import (
 	"github.com/gompio/gompio/fs/internal/posix"
 )
 
-// pageSize is the unit in which the kernel caches and locks a file's bytes.
-const pageSize = 4096
+// The name that a program gives counts only on a mount whose type is unknown.
+func init() {
+	for _, name := range []posix.Names{"ufs"} {
+		driver.Register(ufs{name})
+	}
+}
 
-func init() { driver.Register(New()) }
+// New returns the driver named "ufs". It is a driver.Mounted.
+func New() driver.Driver { return ufs{"ufs"} }
 
-// New returns the driver named "ufs".
-func New() driver.Driver { return ufs{} }
+// Detect returns the registered driver that suits the mount on which a file is, or would be
+// created. That is ufs if there is no other.
+func Detect(name string) driver.Driver {
+	if d, found := driver.Lookup(posix.MountOf(name).Driver()); found {
+		if _, mounted := d.(driver.Mounted); mounted {
+			return d
+		}
+	}
+	return New()
+}
 
-type ufs struct{}
+type ufs struct{ posix.Names }
 
-func (ufs) Name() string { return "ufs" }
-
-func (ufs) Remove(name string) error { return posix.Remove(name) }
-
-func (ufs) Rename(oldName, newName string) error { return posix.Rename(oldName, newName) }
-
-func (ufs) Open(name string, options driver.OpenOptions) (driver.File, error) {
-	f := new(file)
-	if err := f.Open(name, posix.Access(options), 0); err != nil {
+func (d ufs) Open(name string, options driver.OpenOptions) (driver.File, error) {
+	f := new(posix.File)
+	if err := f.Open(d.Names, name, options, 0); err != nil {
 		return nil, err
 	}
-	stat := f.Stat()
-	// The device number is left out: it differs between the clients of a shared file system.
-	f.id = posix.Identity(stat.Inode, uint64(stat.Birth))
-	f.noLocksReason = posix.NoLocksReason
-	switch {
-	case !stat.Regular():
-		f.id, f.noLocksReason = 0, "the file is a device"
-	case stat.Major == 0 && f.noLocksReason == "":
-		f.examineMount()
-	}
-	return f, nil
-}
-
-type file struct {
-	posix.File
-	id            uint64
-	noLocksReason string
-}
-
-// examineMount asks a file system without a disk of its own what a local one takes for granted.
-func (f *file) examineMount() {
-	magic, err := f.Magic()
-	if err == nil && magic == posix.MagicTmpfs {
-		return
-	}
-	if err != nil || magic == posix.MagicFUSE {
-		f.id = 0 // each FUSE client may number the inodes itself
-	}
-	// On these a lock may succeed without leaving the host, and sieving would then lose data.
-	if magic == posix.MagicFUSE || magic == posix.MagicBeeGFS {
-		f.noLocksReason = "locks on FUSE and BeeGFS need not hold between hosts"
-	} else if err := f.ProbeLocks(); err != nil {
-		f.noLocksReason = "the file system refuses range locks: " + err.Error()
-	}
-}
-
-func (f *file) Traits() driver.Traits {
-	traits := driver.Traits{ID: f.id, Readable: f.Readable(), NoLocksReason: f.noLocksReason, Alignment: pageSize}
-	if f.noLocksReason == "" {
-		traits.Locking = driver.CheapLocks
-	}
-	return traits
+	return f.Handle(), nil
 }

@@ -30,6 +30,7 @@ func handleChecks() []check {
 		{"concurrent calls", concurrentCalls},
 		{"vectors", vectors},
 		{"remove and rename", removeAndRename},
+		{"directories", directories},
 		{"traits", traits},
 	}
 }
@@ -231,6 +232,30 @@ func removeAndRename(t *trial) {
 	t.Error(t.Driver.Remove(t.Directory), "remove a directory")
 	t.NoError(t.Driver.Remove(old))
 	_, err := t.tryOpen(old, readOnly)
+	t.ErrorIs(err, fs.ErrNotExist)
+}
+
+func directories(t *trial) {
+	d, ok := t.Driver.(driver.Directories)
+	if !ok {
+		return
+	}
+	made, _ := t.newName()
+	moved, _ := t.newName()
+	t.names = append(t.names, moved+"/data")
+	t.NoError(d.Mkdir(made))
+	t.ErrorIs(d.Mkdir(made), fs.ErrExist)
+	t.NoError(t.open(made+"/data", creating).Close())
+	t.NoError(d.SyncDir(made))
+	t.NoError(t.Driver.Rename(made, moved))
+	entries, err := d.ReadDir(moved)
+	t.NoError(err)
+	t.Len(entries, 1)
+	t.Equal("data", entries[0].Name())
+	t.ErrorIs(d.RemoveDir(moved), syscall.ENOTEMPTY)
+	t.NoError(t.Driver.Remove(moved + "/data"))
+	t.NoError(d.RemoveDir(moved))
+	_, err = d.ReadDir(moved)
 	t.ErrorIs(err, fs.ErrNotExist)
 }
 

@@ -24,6 +24,8 @@ func sharingChecks() []check {
 		{"replacement is seen", replacementIsSeen},
 		{"size is fresh", sizeIsFresh},
 		{"sync makes writes visible", syncMakesWritesVisible},
+		{"open sees earlier closes", openSeesEarlierCloses},
+		{"coherent writes need no sync", coherentWritesNeedNoSync},
 		{"writes into one page survive", writesIntoOnePageSurvive},
 		{"interleaved writes survive", interleavedWritesSurvive},
 		{"locks exclude", withLocks(locksExclude)},
@@ -91,6 +93,28 @@ func syncMakesWritesVisible(t *trial) {
 			t.Equal(content, t.read(reader, len(content), 0))
 		}
 		previous = content
+	}
+}
+
+// openSeesEarlierCloses keeps the size, which is all that some clients compare.
+func openSeesEarlierCloses(t *trial) {
+	first, second := t.seed("old!")
+	previous := "old!"
+	for _, content := range []string{"NEW!", "new!", "last"} {
+		writer, reader := t.open(first, readWrite), t.open(second, readOnly)
+		t.holds(reader, previous)
+		t.write(writer, content, 0)
+		t.NoError(reader.Close())
+		t.NoError(writer.Close())
+		previous = content
+	}
+	t.holds(t.open(second, readOnly), previous)
+}
+
+func coherentWritesNeedNoSync(t *trial) {
+	if a, b := t.pair("old!"); a.Traits().Coherent {
+		t.write(a, "NEW!more", 0)
+		t.holds(b, "NEW!more")
 	}
 }
 

@@ -7,22 +7,22 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/gompio/gompio/fs/internal/posix"
+	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/diag"
 )
 
 // openStriped opens a file, and gives it the striping of the hints if it creates it.
-func openStriped(system System, name string, access posix.Access, flags int) (Descriptor, error) {
-	request := requestedLayout(name, access)
+func openStriped(system System, name string, options driver.OpenOptions, flags int) (Descriptor, error) {
+	request := requestedLayout(name, options)
 	if request == nil {
-		return system.Open(name, access, flags)
+		return system.Open(name, options, flags)
 	}
-	fresh := access
+	fresh := options
 	fresh.Exclusive = true
-	descriptor, err := system.Open(name, fresh, flags|delayLayout)
-	if errors.Is(err, fs.ErrExist) && !access.Exclusive {
+	descriptor, err := system.Open(name, fresh, flags|DelayLayout)
+	if errors.Is(err, fs.ErrExist) && !options.Exclusive {
 		diag.Explain("the file exists, so it keeps its striping", slog.String("file", name))
-		return system.Open(name, access, flags)
+		return system.Open(name, options, flags)
 	}
 	if err != nil {
 		return nil, err
@@ -34,17 +34,17 @@ func openStriped(system System, name string, access posix.Access, flags int) (De
 	if err := descriptor.Close(); err != nil {
 		return nil, err
 	}
-	access.Create = false // an ordinary open for writing gives it the default
-	return system.Open(name, access, flags)
+	options.Create = false // an ordinary open for writing gives it the default
+	return system.Open(name, options, flags)
 }
 
 // requestedLayout encodes the striping hints, or returns nil if they ask for nothing.
-func requestedLayout(name string, access posix.Access) []byte {
-	if !access.Create {
+func requestedLayout(name string, options driver.OpenOptions) []byte {
+	if !options.Create {
 		return nil
 	}
 	number := func(key string, absent, least, most int64) int64 {
-		text, ok := access.Hints[key]
+		text, ok := options.Hints[key]
 		if !ok {
 			return absent
 		}

@@ -92,6 +92,13 @@ func (f *file) Allocate(size int64) error {
 	return f.Descriptor.Allocate(size)
 }
 
+func (f *file) Sync() error {
+	if f.direct == nil {
+		return f.Descriptor.Sync()
+	}
+	return cmp.Or(f.Descriptor.Sync(), f.direct.Sync())
+}
+
 // Close also releases the group lock.
 func (f *file) Close() error {
 	if f.direct == nil {

@@ -46,7 +46,7 @@ func (f *file) joinGroup(token uint64) error {
 		}
 	}
 	f.group = new(group)
-	f.traits.Remote = true
+	f.traits.Coherent = false
 	return nil
 }
 

@@ -44,7 +44,7 @@ type component struct {
 	start, end  uint64
 	flags       uint32
 	stripeSize  int64
-	stripeCount int // above maxStripes: to be chosen when the range is first written
+	stripeCount int // 0 or above maxStripes: to be chosen when the range is first written
 	firstOST    int // -1 until the objects exist
 	pool        string
 	onMDT       bool
@@ -132,7 +132,7 @@ func encodeRequest(stripeSize uint32, stripeCount, firstOST uint16) []byte {
 }
 
 // bulk returns the component that holds most of a large file: the last one of the first
-// current mirror whose striping is known.
+// current mirror that lies on OSTs. Its objects need not exist yet.
 func (l layout) bulk() (result component, found bool) {
 	for _, c := range l {
 		if found && c.start == 0 {
@@ -146,7 +146,7 @@ func (l layout) bulk() (result component, found bool) {
 }
 
 func (c component) striped() bool {
-	return !c.onMDT && c.stripeCount > 0 && c.stripeCount <= maxStripes && c.stripeSize > 0 && c.stripeSize%stripeUnit == 0
+	return !c.onMDT && (c.stripeCount > 0 || c.flags&flagInstantiated == 0) && c.stripeSize > 0 && c.stripeSize%stripeUnit == 0
 }
 
 // String lists the components, as in "0-1048576:mdt,1048576-eof:8x4194304@flash".

@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/fs/driver"
 )
 
 // plain builds a version 1 layout as the kernel returns it.
@@ -50,7 +52,7 @@ var layouts = []struct {
 	{composite(entry{0x10, 0, 65536, plain(65536, 1, 3)}, entry{0, 65536, noEnd, plain(131072, 4)}),
 		"0-65536:1x65536,65536-eof:4x131072", 4, -1},
 	{composite(entry{0x10, 0, 65536, plain(65536, 1, 3)}, entry{0, 65536, noEnd, plain(65536, 0xFFFF)}),
-		"0-65536:1x65536,65536-eof:allx65536", 1, 3},
+		"0-65536:1x65536,65536-eof:allx65536", 0xFFFF, -1},
 	{composite(entry{0x10, 0, 65536, plain(65536, 1, 3)}, entry{0x40, 65536, noEnd, plain(65536, 4)}),
 		"0-65536:1x65536,65536-eof:extension", 1, 3},
 	{composite(entry{0x11, 0, noEnd, plain(65536, 1, 0)}, entry{0x10, 0, noEnd, plain(65536, 2, 1, 2)}, entry{0x10, 0, noEnd, plain(65536, 1, 7)}),
@@ -95,7 +97,11 @@ func FuzzDecodeLayout(f *testing.F) {
 		require.LessOrEqual(t, len(decoded), len(b))
 		require.Equal(t, len(decoded) == 0, decoded.String() == "")
 		if bulk, ok := decoded.bulk(); ok {
-			require.True(t, bulk.stripeSize >= stripeUnit && bulk.stripeCount >= 1 && bulk.stripeCount <= maxStripes, "%+v", bulk)
+			var traits driver.Traits
+			traits.Hints = map[string]string{}
+			describeStripes(&traits, bulk)
+			require.True(t, traits.Alignment >= stripeUnit && traits.StripeCount <= maxStripes, "%+v", bulk)
+			require.Equal(t, traits.StripeSize > 0, traits.StripeCount > 0)
 		}
 	})
 }

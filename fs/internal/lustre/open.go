@@ -6,17 +6,13 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/internal/posix"
 )
 
-// Rough figures for one client.
+// A window is whole stripes, and at least the usual size of one request to an OST.
 const (
-	latency   = 200 * time.Microsecond
-	bandwidth = 1 << 30
-	// A window is whole stripes, and at least the usual size of one request to an OST.
 	smallestWindow = 4 << 20
 	largestWindow  = 16 << 20
 )
@@ -31,17 +27,12 @@ func Open(system System, name string, options driver.OpenOptions) (driver.File, 
 	if grouped {
 		flags = syscall.O_NONBLOCK // another group's lock then fails the call, and does not hang it
 	}
-	descriptor, err := openStriped(system, name, posix.Access(options), flags)
+	descriptor, err := openStriped(system, name, options, flags)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{Descriptor: descriptor, traits: driver.Traits{
-		// The inode number comes from the file's identifier, which no client changes.
-		ID: descriptor.Stat().Inode, Readable: descriptor.Readable(),
-		Latency: latency, Bandwidth: bandwidth, Alignment: pageSize, Window: smallestWindow,
-		Hints: map[string]string{},
-	}}
-	f.describeLocks()
+	f := &file{Descriptor: descriptor, traits: descriptor.Traits()}
+	f.traits.Window, f.traits.Hints, f.traits.Mappable = smallestWindow, map[string]string{}, false
 	if grouped && f.traits.Locking == driver.NoLocks {
 		warn("the group lock is not taken, since writes of part of a page would be unsafe", name, f.traits.NoLocksReason)
 		grouped = false
@@ -63,27 +54,13 @@ func Open(system System, name string, options driver.OpenOptions) (driver.File, 
 	return f, nil
 }
 
-func (f *file) describeLocks() {
-	if err := f.ProbeLocks(); errors.Is(err, syscall.ENOSYS) {
-		f.traits.NoLocksReason = "Lustre is mounted with noflock"
-	} else if err != nil {
-		f.traits.NoLocksReason = "the file system refuses range locks: " + err.Error()
-	} else if options, err := f.MountOptions(); err != nil {
-		f.traits.NoLocksReason = "cannot tell whether this Lustre mount's locks hold between clients: " + err.Error()
-	} else if options.Has("localflock") {
-		f.traits.NoLocksReason = "Lustre is mounted with localflock, so its locks do not hold between clients"
-	} else {
-		f.traits.Locking = driver.CostlyLocks
-	}
-}
-
 var layoutBuffers = sync.Pool{New: func() any { return new([maxLayoutSize]byte) }}
 
 // describeLayout reports the striping that the file has, whatever was asked for.
 func (f *file) describeLayout(name string) error {
 	buffer := layoutBuffers.Get().(*[maxLayoutSize]byte)
 	defer layoutBuffers.Put(buffer)
-	n, err := f.GetAttribute(layoutAttribute, buffer[:])
+	n, err := f.GetAttribute(LayoutAttribute, buffer[:])
 	switch {
 	case errors.Is(err, syscall.ENODATA):
 		return nil // it has never been opened for writing
@@ -109,10 +86,14 @@ func (f *file) describeLayout(name string) error {
 }
 
 func describeStripes(traits *driver.Traits, c component) {
-	traits.StripeSize, traits.StripeCount, traits.Alignment = c.stripeSize, c.stripeCount, c.stripeSize
+	traits.Alignment = c.stripeSize
 	stripes := (smallestWindow + c.stripeSize - 1) / c.stripeSize
 	traits.Window = min(stripes*c.stripeSize, largestWindow)
 	traits.Hints["striping_unit"] = strconv.FormatInt(c.stripeSize, 10)
+	if c.stripeCount == 0 || c.stripeCount > maxStripes {
+		return // The count is not chosen yet, so any number of aggregators may do.
+	}
+	traits.StripeSize, traits.StripeCount = c.stripeSize, c.stripeCount
 	traits.Hints["striping_factor"] = strconv.Itoa(c.stripeCount)
 	if c.firstOST >= 0 {
 		traits.Hints["start_iodevice"] = strconv.Itoa(c.firstOST)
@@ -128,7 +109,7 @@ func (f *file) openDirect(system System, name string, options driver.OpenOptions
 		return nil
 	}
 	options.Create = false
-	direct, err := system.Open(name, posix.Access(options), flags|posix.DirectFlag)
+	direct, err := system.Open(name, options, flags|posix.DirectFlag)
 	if err != nil && !grouped {
 		warn("direct I/O was refused, so the page cache is used", name, err.Error())
 		return nil

@@ -2,13 +2,17 @@
 // that a simulator can stand in for the kernel.
 package lustre
 
-import "github.com/gompio/gompio/fs/internal/posix"
+import (
+	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/fs/internal/posix"
+)
 
 // Numbers from Lustre's interface to user programs.
 const (
-	// delayLayout is the open flag that creates a file without a layout.
-	delayLayout     = 0x2100
-	layoutAttribute = "lustre.lov"
+	// DelayLayout is the open flag that creates a file without a layout.
+	DelayLayout = 0x2100
+	// LayoutAttribute holds a file's layout.
+	LayoutAttribute = "lustre.lov"
 	// maxLayoutSize is the largest extended attribute.
 	maxLayoutSize = 64 << 10
 	// The ioctls. Setting the attribute would also give a layout, but takes OST 0 to mean any.
@@ -18,16 +22,13 @@ const (
 
 // A System is a Lustre client.
 type System interface {
-	Open(name string, access posix.Access, flags int) (Descriptor, error)
+	Open(name string, options driver.OpenOptions, flags int) (Descriptor, error)
 }
 
-// A Descriptor is a Lustre client's calls on an open file. Each is one system call.
+// A Descriptor is a Lustre client's calls on an open file.
 type Descriptor interface {
 	posix.Handle
-	Readable() bool
 	Stat() posix.Stat
-	MountOptions() (posix.MountOptions, error)
-	ProbeLocks() error
 	GetAttribute(name string, value []byte) (int, error)
 	Ioctl(request uint, argument int) error
 	IoctlBuffer(request uint, argument []byte) error

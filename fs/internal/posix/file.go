@@ -1,20 +1,22 @@
-// Package posix holds the system calls that the ufs, nfs and lustre drivers share. It works
-// on raw descriptors, since os.File adds a poller, a finalizer and a lock to each.
+// Package posix holds what the drivers of mounted file systems share: the facts about each kind,
+// and a file that acts on them. It works on raw descriptors, since os.File adds a poller, a
+// finalizer and a lock to each.
 //
 // Errors are bare errnos: the engine adds the call, the file, the rank and the offset.
 package posix
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"math"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gompio/gompio/fs/driver"
 )
 
 const (
@@ -22,107 +24,44 @@ const (
 	maxVectors = 1024
 	// maxTransfer keeps a request below the 2 GiB that some kernels refuse.
 	maxTransfer = 1 << 30
+	// maxDirectRead is small because a client pins the whole buffer, and asks the server for
+	// all of it, however soon the file ends.
+	maxDirectRead = 16 << 20
 )
 
-// A File is an open descriptor. Its zero value is ready for Open.
+// A File is an open descriptor, and a driver.File. Its zero value is ready for Open.
 type File struct {
-	fd atomic.Int32 // -1 once closed, so a late call cannot reach a reused number
-	// lost is the first failed flush. The kernel reports it once, but the bytes stay lost.
-	lost     atomic.Pointer[error]
+	fd       atomic.Int32 // -1 once closed, so a late call cannot reach a reused number
+	name     string
 	readable bool
 	writable bool
 	stat     Stat
+	mount    *Mount
+	traits   driver.Traits
+
+	direct    atomic.Bool // the page cache is bypassed because it is not coherent
+	switching sync.Mutex
+
+	dirty    atomic.Bool // changed through this handle since the last flush began
+	surplus  atomic.Bool // blocks may be reserved past the end
+	flushing sync.Mutex
+	// lost is the first failed flush. The kernel reports it once, but the bytes stay lost.
+	lost error
 }
 
-// Handle is a File's calls on one buffer or range at a time.
+// A Handle is a File's calls on one buffer or range at a time.
 type Handle interface {
-	Storage
-	Size() (int64, error)
-	Truncate(size int64) error
-	Allocate(size int64) error
-	Sync() error
-	Close() error
-	Lock(ctx context.Context, offset, length int64, exclusive bool) error
-	Unlock(offset, length int64) error
+	driver.File
+	driver.Locker
 }
 
-// Access is driver.OpenOptions, which converts to it. That package imports this one.
-type Access struct {
-	Read, Write       bool
-	Create, Exclusive bool
-	Perm              fs.FileMode
-	Hints             map[string]string
-	Token             uint64
-}
-
-// Stat is what Open learns of a file.
-type Stat struct {
-	Inode        uint64
-	Major, Minor uint32 // of the file system's device
-	Birth        int64  // in nanoseconds; zero if unknown
-	mode         uint32
-}
-
-// Regular reports whether the file is no device.
-func (s Stat) Regular() bool { return s.mode&unix.S_IFMT == unix.S_IFREG }
-
-// Open opens a file or a device, with flags added to those that access implies. A write-only
-// file is opened for reading too, if allowed.
-func (f *File) Open(name string, access Access, flags int) error {
-	flags |= unix.O_CLOEXEC | unix.O_NOCTTY
-	if access.Create {
-		flags |= unix.O_CREAT
-		if access.Exclusive {
-			flags |= unix.O_EXCL
-		}
+// Handle returns the file as a driver should hand it out. It has no vectored calls where each
+// buffer would be a request of its own, or where they would pass by a wrapper of libc.
+func (f *File) Handle() Handle {
+	if f.mount.coherence >= stalePages || wrapped() && !vectorsWrapped() {
+		return struct{ Handle }{f}
 	}
-	mode := unix.O_RDONLY
-	if access.Write {
-		mode = unix.O_RDWR
-	}
-	fd, err := open(name, flags|mode, access.Perm)
-	f.readable, f.writable = err == nil, access.Write
-	if access.Write && !access.Read && errors.Is(err, unix.EACCES) {
-		fd, err = open(name, flags|unix.O_WRONLY, access.Perm)
-	}
-	if err != nil {
-		return err
-	}
-	if f.stat, err = stat(fd); err == nil {
-		err = checkKind(f.stat.mode)
-	}
-	if err != nil {
-		_ = unix.Close(fd) // nothing was written
-		return err
-	}
-	f.fd.Store(int32(fd))
-	return nil
-}
-
-func open(name string, flags int, perm fs.FileMode) (int, error) {
-	// Without O_NONBLOCK a named pipe would hang the call. With it, a lease fails the call.
-	fd, err := retry(func() (int, error) { return unix.Open(name, flags|unix.O_NONBLOCK, uint32(perm.Perm())) })
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		return retry(func() (int, error) { return unix.Open(name, flags, uint32(perm.Perm())) })
-	}
-	return fd, err
-}
-
-func checkKind(mode uint32) error {
-	switch mode & unix.S_IFMT {
-	case unix.S_IFDIR:
-		return unix.EISDIR
-	case unix.S_IFIFO:
-		return fmt.Errorf("a pipe has no offsets: %w", unix.ESPIPE)
-	}
-	return nil
-}
-
-func fstat(fd int) (Stat, error) {
-	var s unix.Stat_t
-	err := Retry(func() error { return unix.Fstat(fd, &s) })
-	device := uint64(s.Dev)                                                                                    //nolint:unconvert // its type depends on the platform
-	return Stat{Inode: s.Ino, Major: unix.Major(device), Minor: unix.Minor(device), mode: uint32(s.Mode)}, err //nolint:unconvert // likewise
+	return f
 }
 
 // Fd is the descriptor, or -1 once closed.
@@ -131,8 +70,14 @@ func (f *File) Fd() int { return int(f.fd.Load()) }
 // Stat describes the file as it was when opened.
 func (f *File) Stat() Stat { return f.stat }
 
-// Readable reports whether the descriptor is open for reading.
-func (f *File) Readable() bool { return f.readable }
+// Mount is the file's file system.
+func (f *File) Mount() *Mount { return f.mount }
+
+// Traits describes the file.
+func (f *File) Traits() driver.Traits { return f.traits }
+
+// Describe lets a driver that has just opened the file add what it knows.
+func (f *File) Describe() *driver.Traits { return &f.traits }
 
 // ReadAt makes one read.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
@@ -141,13 +86,17 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	// The kernel refuses a range that passes the last offset, though the file just ends.
 	p = p[:min(int64(len(p)), maxTransfer, math.MaxInt64-max(offset, 0))]
-	return endOfFile(retry(func() (int, error) { return unix.Pread(f.Fd(), p, offset) }))
+	if f.direct.Load() {
+		p = p[:min(len(p), maxDirectRead)]
+	}
+	return endOfFile(f.transfer(func() (int, error) { return sysPread(f.Fd(), p, offset) }))
 }
 
 // WriteAt makes one write.
 func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 	p = p[:min(len(p), maxTransfer)]
-	return retry(func() (int, error) { return unix.Pwrite(f.Fd(), p, offset) })
+	defer f.changed()
+	return f.transfer(func() (int, error) { return sysPwrite(f.Fd(), p, offset) })
 }
 
 // ReadvAt makes one vectored read.
@@ -155,7 +104,7 @@ func (f *File) ReadvAt(buffers [][]byte, offset int64) (int, error) {
 	if buffers = oneRequest(buffers); len(buffers) == 0 {
 		return 0, nil
 	}
-	return endOfFile(retry(func() (int, error) { return unix.Preadv(f.Fd(), buffers, offset) }))
+	return endOfFile(f.transfer(func() (int, error) { return sysPreadv(f.Fd(), buffers, offset) }))
 }
 
 // WritevAt makes one vectored write.
@@ -163,7 +112,23 @@ func (f *File) WritevAt(buffers [][]byte, offset int64) (int, error) {
 	if buffers = oneRequest(buffers); len(buffers) == 0 {
 		return 0, nil
 	}
-	return retry(func() (int, error) { return unix.Pwritev(f.Fd(), buffers, offset) })
+	defer f.changed()
+	return f.transfer(func() (int, error) { return sysPwritev(f.Fd(), buffers, offset) })
+}
+
+func (f *File) transfer(call func() (int, error)) (int, error) {
+	direct := f.direct.Load()
+	n, err := retry(call)
+	if direct && errors.Is(err, unix.EINVAL) {
+		return f.throughCache(call)
+	}
+	return n, err
+}
+
+func (f *File) changed() {
+	if f.writable && !f.dirty.Load() {
+		f.dirty.Store(true)
+	}
 }
 
 // oneRequest keeps the buffers that one call can take, starting with one that is not empty.
@@ -181,14 +146,10 @@ func endOfFile(n int, err error) (int, error) {
 	return n, err
 }
 
-// Size seeks to the end, which is cheaper than stat and right for block devices too.
-func (f *File) Size() (int64, error) {
-	return retry(func() (int64, error) { return unix.Seek(f.Fd(), 0, io.SeekEnd) })
-}
-
 // Truncate sets the size.
 func (f *File) Truncate(size int64) error {
-	return Retry(func() error { return unix.Ftruncate(f.Fd(), size) })
+	defer f.changed()
+	return Retry(func() error { return sysFtruncate(f.Fd(), size) })
 }
 
 // Allocate reserves the first size bytes, by writing zeros where the file system has no call for it.
@@ -196,40 +157,53 @@ func (f *File) Allocate(size int64) error {
 	if size == 0 {
 		return nil
 	}
-	err := Retry(func() error { return allocate(f.Fd(), size) })
-	if errors.Is(err, errors.ErrUnsupported) {
-		return Fill(f, size)
+	defer f.changed()
+	if f.mount.fileSystem != &intercepted {
+		if err := Retry(func() error { return allocate(f.Fd(), size) }); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
 	}
-	return err
+	return Fill(f, size)
 }
 
-// Sync flushes the file. Once it has failed, it and Close go on failing.
+// Sync flushes what the handle wrote, and refreshes it. Once it has failed to flush, it and Close
+// go on failing. On a local disk it always flushes, since writes may have gone through a mapping.
 func (f *File) Sync() error {
-	if f.stat.mode&unix.S_IFMT == unix.S_IFCHR {
-		return nil // such as /dev/null, which has nothing to flush and refuses to try
-	}
-	// A file system that is never written, such as squashfs, refuses with EINVAL.
-	if err := Retry(func() error { return flush(f.Fd()) }); err != nil && (f.writable || !errors.Is(err, unix.EINVAL)) {
-		lost := err // a copy, so that only a failure allocates
-		f.lost.CompareAndSwap(nil, &lost)
-	}
-	return f.lostWrite()
+	always := f.writable && !f.traits.Remote || f.mount.flushRefreshes
+	return cmp.Or(f.flush(always), f.refresh())
 }
 
-func (f *File) lostWrite() error {
-	if err := f.lost.Load(); err != nil {
-		return *err
+func (f *File) flush(evenIfClean bool) error {
+	f.flushing.Lock()
+	defer f.flushing.Unlock()
+	// A device such as /dev/null has nothing to flush and refuses to try. So does a file system
+	// that is never written.
+	if (f.dirty.Swap(false) || evenIfClean) && f.stat.kind != unix.S_IFCHR {
+		if err := Retry(func() error { return sysFlush(f.Fd()) }); f.writable || !errors.Is(err, unix.EINVAL) {
+			f.lost = cmp.Or(f.lost, err)
+		}
 	}
-	return nil
+	return f.lost
 }
 
-// Close releases the descriptor and its locks.
+// Close releases the descriptor and its locks. Off local disks it flushes first, since the close of
+// many a client neither sends the data nor tells when that fails.
 func (f *File) Close() error {
-	fd := f.fd.Swap(-1)
+	if f.Fd() < 0 {
+		return fs.ErrClosed
+	}
+	if !f.traits.Remote {
+		f.dirty.Store(false)
+	}
+	lost := f.flush(false)
+	if f.surplus.Swap(false) {
+		f.trim()
+	}
+	fd := int(f.fd.Swap(-1))
 	if fd < 0 {
 		return fs.ErrClosed
 	}
-	return cmp.Or(unix.Close(int(fd)), f.lostWrite())
+	return cmp.Or(lost, sysClose(fd))
 }
 
 // Retry repeats a system call that a signal interrupted.

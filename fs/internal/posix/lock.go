@@ -3,58 +3,80 @@ package posix
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"math"
-	"math/rand/v2"
-	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gompio/gompio/internal/comm/await"
+	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/diag"
 )
 
-const (
-	yieldsBeforeSleep = 16
-	shortestSleep     = 20 * time.Microsecond
-	longestSleep      = 10 * time.Millisecond
-)
-
-// Lock takes a range lock that belongs to this descriptor. It polls, because the kernel's
-// waiting call cannot be cancelled.
+// Lock takes a range lock that belongs to this descriptor, and refreshes the handle. It polls,
+// because the kernel's waiting call cannot be cancelled. It tries once even if ctx has ended.
 func (f *File) Lock(ctx context.Context, offset, length int64, exclusive bool) error {
-	kind := int16(unix.F_RDLCK)
+	lock := unix.Flock_t{Type: unix.F_RDLCK, Start: offset, Len: length}
 	if exclusive {
-		kind = unix.F_WRLCK
+		lock.Type = unix.F_WRLCK
 	}
-	return Poll(ctx, func() error { return f.setLock(kind, offset, length) })
+	err := f.setLock(lock)
+	if errors.Is(err, unix.EAGAIN) {
+		err = f.awaitLock(ctx, lock)
+	}
+	if err != nil {
+		return err
+	}
+	if err := f.refresh(); err != nil {
+		return errors.Join(err, f.Unlock(offset, length))
+	}
+	return nil
+}
+
+// awaitLock names the holder once the wait has lasted the stall time.
+func (f *File) awaitLock(ctx context.Context, lock unix.Flock_t) error {
+	stallTime, _ := backend.StallTime() // A bad setting has failed the communicator.
+	start := time.Now()
+	return Poll(ctx, func() error {
+		if stallTime > 0 && time.Since(start) >= stallTime {
+			diag.Warn("a file lock is stalled", slog.String("file", f.name), slog.Int64("offset", lock.Start),
+				slog.Int64("length", lock.Len), slog.Duration("waited", stallTime), slog.String("holder", f.holder(clip(lock))))
+			stallTime = 0
+		}
+		return f.setLock(lock)
+	})
 }
 
 // Unlock releases a range.
-func (f *File) Unlock(offset, length int64) error { return f.setLock(unix.F_UNLCK, offset, length) }
-
-func (f *File) setLock(kind int16, offset, length int64) error {
-	if length = min(length, math.MaxInt64-max(offset, 0)); length == 0 {
-		return nil // to the kernel, zero means the rest of the file
-	}
-	lock := unix.Flock_t{Type: kind, Start: offset, Len: length}
-	return Retry(func() error { return setLock(f.Fd(), &lock) })
+func (f *File) Unlock(offset, length int64) error {
+	return f.setLock(unix.Flock_t{Type: unix.F_UNLCK, Start: offset, Len: length})
 }
 
-// Poll repeats a call while it fails with EAGAIN and ctx lasts: at first after yielding,
-// then after ever longer sleeps.
+func clip(lock unix.Flock_t) unix.Flock_t {
+	lock.Len = min(lock.Len, math.MaxInt64-max(lock.Start, 0))
+	return lock
+}
+
+func (f *File) setLock(lock unix.Flock_t) error {
+	if lock = clip(lock); lock.Len == 0 {
+		return nil // to the kernel, zero means the rest of the file
+	}
+	err := Retry(func() error { return setLock(f.Fd(), &lock) })
+	if errors.Is(err, unix.EACCES) { // POSIX's other word for a conflict, which SMB uses
+		return unix.EAGAIN
+	}
+	return err
+}
+
+// Poll repeats a call while it fails with EAGAIN and ctx lasts.
 func Poll(ctx context.Context, try func() error) error {
-	sleep := shortestSleep
-	for attempt := 0; ; attempt++ {
-		if err := try(); err == nil || !errors.Is(err, unix.EAGAIN) {
+	for backoff := (await.Backoff{Yields: 16, Longest: 10 * time.Millisecond}); ; backoff.Pause() {
+		if err := try(); !errors.Is(err, unix.EAGAIN) {
 			return err
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if attempt < yieldsBeforeSleep {
-			runtime.Gosched()
-			yieldProcessor()
-			continue
-		}
-		time.Sleep(sleep/2 + rand.N(sleep/2)) // jitter keeps the waiters out of step
-		sleep = min(2*sleep, longestSleep)
 	}
 }

@@ -1,8 +1,10 @@
 package posix
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -12,33 +14,63 @@ import (
 // maxLinks is how many symbolic links Linux follows.
 const maxLinks = 40
 
-// File system types, as statfs gives them on Linux.
-const (
-	MagicNFS    = 0x6969
-	MagicLustre = 0x0BD00BD0
-	MagicFUSE   = 0x65735546
-	MagicBeeGFS = 0x19830326
-	MagicTmpfs  = 0x01021994
-	// UnknownMagic is what MagicOf returns when it cannot tell.
-	UnknownMagic = ^uint32(0)
-)
+// Names is a driver's name, and its calls on the operating system's paths.
+type Names string
 
-// Identified is a driver whose file system is known by its statfs type.
-type Identified interface{ Magic() StatfsType }
+// Name is the driver's name.
+func (n Names) Name() string { return string(n) }
 
-// StatfsType is internal, so that no outside driver is Identified by accident.
-type StatfsType uint32
+// Remove deletes a file, never a directory.
+func (Names) Remove(name string) error {
+	return onFreshName(name, func() error { return sysUnlink(name) })
+}
 
-// MagicOf returns the statfs type of the file system on which a file is, or would be created.
-func MagicOf(name string) uint32 {
-	magic, err := pathMagic(name)
-	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESTALE) {
-		magic, err = pathMagic(Parent(FollowLinks(name)))
+// Rename renames a file or a directory, and flushes the directories on both sides.
+func (n Names) Rename(oldName, newName string) error {
+	if err := onFreshName(oldName, func() error { return sysRename(oldName, newName) }); err != nil {
+		return err
+	}
+	err := n.SyncDir(Parent(newName))
+	if err == nil && Parent(oldName) != Parent(newName) {
+		err = n.SyncDir(Parent(oldName))
 	}
 	if err != nil {
-		return UnknownMagic
+		return fmt.Errorf("renamed, but not durably: %w", err)
 	}
-	return magic
+	return nil
+}
+
+// onFreshName makes a call again if the client may only have remembered that name was missing.
+func onFreshName(name string, call func() error) error {
+	err := Retry(call)
+	if errors.Is(err, unix.ENOENT) && lookUpAgain(MountOf(name), name) {
+		return Retry(call)
+	}
+	return err
+}
+
+// Mkdir makes a directory.
+func (Names) Mkdir(name string) error { return Retry(func() error { return unix.Mkdir(name, 0o777) }) }
+
+// ReadDir lists a directory, sorted by name.
+func (Names) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
+
+// RemoveDir deletes an empty directory.
+func (Names) RemoveDir(name string) error { return Retry(func() error { return unix.Rmdir(name) }) }
+
+// SyncDir makes a directory's entries durable.
+func (Names) SyncDir(name string) error {
+	fd, err := retry(func() (int, error) { return unix.Open(name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0) })
+	if errors.Is(err, unix.ENOENT) && wrapped() {
+		return nil // Only the wrapper has it.
+	}
+	if err != nil {
+		return err
+	}
+	if err = Retry(func() error { return flushDirectory(fd) }); errors.Is(err, unix.EINVAL) {
+		err = nil // from a file system whose directories have nothing to flush
+	}
+	return cmp.Or(err, unix.Close(fd))
 }
 
 // FollowLinks returns the name to which a chain of symbolic links leads, existing or not.
@@ -63,42 +95,4 @@ func Parent(name string) string {
 		return name[:slash+1]
 	}
 	return "./"
-}
-
-// Remove deletes a file, never a directory.
-func Remove(name string) error { return Retry(func() error { return unix.Unlink(name) }) }
-
-// Rename renames a file and flushes the directories on both sides.
-func Rename(oldName, newName string) error {
-	if err := Retry(func() error { return unix.Rename(oldName, newName) }); err != nil {
-		return err
-	}
-	err := syncDirectory(Parent(newName))
-	if err == nil && Parent(oldName) != Parent(newName) {
-		err = syncDirectory(Parent(oldName))
-	}
-	if err != nil {
-		return fmt.Errorf("renamed, but not durably: %w", err)
-	}
-	return nil
-}
-
-func syncDirectory(name string) error {
-	directory, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	defer directory.Close()
-	// EINVAL comes from file systems whose directories have nothing to flush.
-	if err := directory.Sync(); !errors.Is(err, unix.EINVAL) {
-		return err
-	}
-	return nil
-}
-
-// Identity makes a file's ID from its inode number and something that tells it from the same
-// number elsewhere. The result is never zero.
-func Identity(inode, qualifier uint64) uint64 {
-	const golden = 0x9E3779B97F4A7C15 // odd, so multiplying by it loses nothing
-	return max(inode+qualifier*golden, 1)
 }

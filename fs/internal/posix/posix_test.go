@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/fs/driver"
 )
 
 // recorder notes which bytes of a file are written.
@@ -51,7 +53,7 @@ func TestFillWritesEveryHoleAndNoData(t *testing.T) {
 
 func TestFailedSyncIsRemembered(t *testing.T) {
 	var f File
-	require.NoError(t, f.Open(filepath.Join(t.TempDir(), "data"), Access{Write: true, Create: true, Perm: 0o600}, 0))
+	require.NoError(t, f.Open("ufs", filepath.Join(t.TempDir(), "data"), driver.OpenOptions{Write: true, Create: true, Perm: 0o600}, 0))
 	fd := f.fd.Swap(-1)
 	require.ErrorIs(t, f.Sync(), syscall.EBADF)
 	f.fd.Store(fd)
@@ -65,8 +67,8 @@ func TestFollowLinks(t *testing.T) {
 	require.NoError(t, os.Symlink("/dev/missing", directory+"/second"))
 	require.NoError(t, os.Symlink("loop", directory+"/loop"))
 	assert.Equal(t, "/dev/missing", FollowLinks(directory+"/first"))
-	assert.Equal(t, MagicOf("/dev"), MagicOf(directory+"/first"))
-	assert.Equal(t, UnknownMagic, MagicOf(directory+"/loop"))
+	assert.Equal(t, MountOf("/dev").magic, MountOf(directory+"/first").magic)
+	assert.Same(t, &unknownFileSystem, MountOf(directory+"/loop").fileSystem)
 }
 
 const mountTable = `21 1 254:0 / / rw,relatime shared:1 - ext4 /dev/vda rw
@@ -74,17 +76,18 @@ const mountTable = `21 1 254:0 / / rw,relatime shared:1 - ext4 /dev/vda rw
 `
 
 func TestFindMount(t *testing.T) {
-	options, err := findMount(mountTable, "0:31")
+	mountType, options, err := findMount(mountTable, "0:31")
 	require.NoError(t, err)
-	assert.Equal(t, MountOptions{"rw": "", "vers": "3", "wsize": "65536", "nolock": "", "local_lock": "all"}, options)
-	_, err = findMount(mountTable, "0:3")
+	assert.Equal(t, "nfs", mountType)
+	assert.Equal(t, "65536", NewMount("nfs", options...).Option("wsize"))
+	_, _, err = findMount(mountTable, "0:3")
 	assert.ErrorContains(t, err, "0:3 is not in the mount table")
 }
 
 func FuzzFindMount(f *testing.F) {
 	f.Add(mountTable, "0:31")
 	f.Fuzz(func(t *testing.T, table, device string) {
-		if options, err := findMount(table, device); err == nil {
+		if _, options, err := findMount(table, device); err == nil {
 			assert.Contains(t, table, device)
 			assert.NotEmpty(t, options)
 		}

@@ -6,13 +6,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// NoLocksReason says why this platform has no range locks, and is empty where it has them.
-const NoLocksReason = "range locks on macOS belong to the process, not to the handle"
+const (
+	noLocksOnPlatform = "range locks on macOS belong to the process, not to the handle"
+	canMap            = false
+	// DirectFlag is zero: macOS has no such flag.
+	DirectFlag = 0
+)
 
-// DirectFlag is zero: macOS has no such flag.
-const DirectFlag = 0
+func statOpen(fd int) (Stat, error) {
+	return plainStat(func(s *unix.Stat_t) error { return unix.Fstat(fd, s) })
+}
 
-func stat(fd int) (Stat, error) { return fstat(fd) }
+func statPath(name string) (Stat, error) {
+	return plainStat(func(s *unix.Stat_t) error { return unix.Stat(name, s) })
+}
+
+func sizeOnServer(fd int) (int64, error) {
+	stat, err := statOpen(fd)
+	return stat.Size, err
+}
+
+func typeOf(s *unix.Statfs_t) (magic uint32, mountType string) {
+	return 0, unix.ByteSliceToString(s.Fstypename[:])
+}
 
 func allocate(int, int64) error { return errors.ErrUnsupported }
 
@@ -25,29 +41,23 @@ func flush(fd int) error {
 	return err
 }
 
+func flushDirectory(fd int) error { return flush(fd) }
+
+func setDirect(fd int, on bool) error {
+	value := 0
+	if on {
+		value = 1
+	}
+	_, err := unix.FcntlInt(uintptr(fd), unix.F_NOCACHE, value)
+	return err
+}
+
+func dropPages(int) error { return errors.ErrUnsupported }
+
+func firstPageCached(int) (bool, error) { return false, errors.ErrUnsupported }
+
 func setLock(int, *unix.Flock_t) error { return unix.ENOLCK }
 
-// ProbeLocks returns the error that range locks give.
-func (f *File) ProbeLocks() error { return unix.ENOLCK }
+func (*File) holder(unix.Flock_t) string { return "" }
 
-// Magic returns Linux's statfs type for the file's file system, if it is NFS.
-func (f *File) Magic() (uint32, error) {
-	var s unix.Statfs_t
-	err := Retry(func() error { return unix.Fstatfs(f.Fd(), &s) })
-	return linuxMagic(&s), err
-}
-
-func pathMagic(name string) (uint32, error) {
-	var s unix.Statfs_t
-	err := Retry(func() error { return unix.Statfs(name, &s) })
-	return linuxMagic(&s), err
-}
-
-func linuxMagic(s *unix.Statfs_t) uint32 {
-	if unix.ByteSliceToString(s.Fstypename[:]) == "nfs" {
-		return MagicNFS
-	}
-	return UnknownMagic
-}
-
-func yieldProcessor() {}
+func (*File) trim() {}

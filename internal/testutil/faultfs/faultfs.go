@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 
 	"github.com/gompio/gompio/fs/driver"
 )
@@ -16,7 +17,7 @@ var ErrShort = errors.New("faultfs: short transfer")
 // An Op is a call that is about to be made.
 type Op struct {
 	// Kind is open, read, write, size, truncate, allocate, sync, close, lock, unlock,
-	// remove or rename.
+	// remove, rename, mkdir, readdir, rmdir or syncdir.
 	Kind string
 	// Name is the file's name; for rename, the old one.
 	Name string
@@ -86,6 +87,38 @@ func (d *faulty) Rename(oldName, newName string) error {
 	return d.Driver.Rename(oldName, newName)
 }
 
+// onDirectories asks, and then makes a call if the wrapped driver has directories.
+func (d *faulty) onDirectories(kind, name string, call func(driver.Directories, string) error) error {
+	directories, ok := d.Driver.(driver.Directories)
+	if !ok {
+		return errors.ErrUnsupported
+	}
+	if err := d.inject.ask(Op{Kind: kind, Name: name}); err != nil {
+		return err
+	}
+	return call(directories, name)
+}
+
+func (d *faulty) Mkdir(name string) error {
+	return d.onDirectories("mkdir", name, driver.Directories.Mkdir)
+}
+
+func (d *faulty) RemoveDir(name string) error {
+	return d.onDirectories("rmdir", name, driver.Directories.RemoveDir)
+}
+
+func (d *faulty) SyncDir(name string) error {
+	return d.onDirectories("syncdir", name, driver.Directories.SyncDir)
+}
+
+func (d *faulty) ReadDir(name string) (entries []fs.DirEntry, err error) {
+	err = d.onDirectories("readdir", name, func(inner driver.Directories, name string) error {
+		entries, err = inner.ReadDir(name)
+		return err
+	})
+	return entries, err
+}
+
 type file struct {
 	driver.File
 	name   string
@@ -94,6 +127,13 @@ type file struct {
 
 func (f *file) ask(kind string, offset, length int64) error {
 	return f.inject.ask(Op{Kind: kind, Name: f.name, Offset: offset, Length: length})
+}
+
+// Traits hides mappings, whose reads and writes could not be watched.
+func (f *file) Traits() driver.Traits {
+	traits := f.File.Traits()
+	traits.Mappable = false
+	return traits
 }
 
 // allow returns how many bytes of a transfer may go ahead.

@@ -141,7 +141,7 @@ func (s simulated) Rename(oldName, newName string) error {
 
 type client struct{ cluster *Cluster }
 
-func (cl *client) Open(name string, access posix.Access, flags int) (lustre.Descriptor, error) {
+func (cl *client) Open(name string, options driver.OpenOptions, flags int) (lustre.Descriptor, error) {
 	const delayLayout = 0x2100
 	c := cl.cluster
 	c.mutex.Lock()
@@ -150,20 +150,20 @@ func (cl *client) Open(name string, access posix.Access, flags int) (lustre.Desc
 	switch {
 	case c.isDirectory(name):
 		return nil, syscall.EISDIR
-	case file == nil && (!access.Create || name == ""):
+	case file == nil && (!options.Create || name == ""):
 		return nil, syscall.ENOENT
 	case file == nil:
 		c.inodes++
 		file = &inode{number: c.inodes}
 		c.names[key(name)] = file
-	case access.Create && access.Exclusive:
+	case options.Create && options.Exclusive:
 		return nil, syscall.EEXIST
 	}
-	if file.layout == nil && access.Write && flags&delayLayout != delayLayout {
+	if file.layout == nil && options.Write && flags&delayLayout != delayLayout {
 		file.layout = c.newLayout(c.config.Default, anyOST)
 	}
 	return &descriptor{
-		Cluster: c, client: cl, file: file, writable: access.Write,
+		Cluster: c, client: cl, file: file, writable: options.Write,
 		direct: flags&posix.DirectFlag != 0, nonblocking: flags&syscall.O_NONBLOCK != 0, crowded: c.config.Crowded,
 	}, nil
 }

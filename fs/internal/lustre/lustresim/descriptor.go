@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"unsafe"
 
+	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/internal/posix"
 )
 
@@ -189,15 +190,15 @@ func (d *descriptor) Close() error {
 	return nil
 }
 
-func (d *descriptor) Readable() bool { return true }
+func (d *descriptor) Traits() driver.Traits {
+	traits := posix.NewMount("lustre", d.config.Flock).Traits()
+	traits.ID, traits.Readable = d.file.number, true
+	return traits
+}
 
 func (d *descriptor) Stat() posix.Stat { return posix.Stat{Inode: d.file.number} }
 
-func (d *descriptor) MountOptions() (posix.MountOptions, error) {
-	return posix.MountOptions{d.config.Flock: ""}, nil
-}
-
-func (d *descriptor) ProbeLocks() error {
+func (d *descriptor) lockError() error {
 	if d.config.Flock == "noflock" {
 		return syscall.ENOSYS
 	}
@@ -207,14 +208,14 @@ func (d *descriptor) ProbeLocks() error {
 // Lock always succeeds on a localflock mount, since no two handles share a client.
 func (d *descriptor) Lock(ctx context.Context, offset, length int64, exclusive bool) error {
 	if d.config.Flock != "flock" {
-		return d.ProbeLocks()
+		return d.lockError()
 	}
 	return d.file.flocks.Lock(ctx, d, offset, length, exclusive)
 }
 
 func (d *descriptor) Unlock(offset, length int64) error {
 	d.file.flocks.Unlock(d, offset, length)
-	return d.ProbeLocks()
+	return d.lockError()
 }
 
 func (d *descriptor) GetAttribute(name string, value []byte) (int, error) {
