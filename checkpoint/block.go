@@ -5,14 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/gompio/gompio/checkpoint/internal/box"
 	"github.com/gompio/gompio/comm"
-)
-
-const (
-	// maxDimensions is NumPy's limit.
-	maxDimensions = 64
-	// maxCells leaves room in 64 bits for the size of an element.
-	maxCells = 1 << 56
 )
 
 // A Block is one rank's part of an array. The rank holds it in a slice in C order, with Ghost
@@ -31,9 +25,14 @@ type Block struct {
 // as near to cubes as the number of ranks allows, and their sides differ by at most one cell.
 // It does not communicate. A bad shape or ghost width is reported by the call that takes the block.
 func Decompose(c *comm.Comm, shape []int, ghost int) Block {
+	return cut(shape, grid(shape, c.Size()), c.Rank(), ghost)
+}
+
+// cut returns a rank's block of a grid with so many parts in each dimension.
+func cut(shape, grid []int, rank, ghost int) Block {
 	b := Block{Shape: slices.Clone(shape), Start: make([]int, len(shape)), Count: make([]int, len(shape)), Ghost: ghost}
-	rest := c.Rank()
-	for d, parts := range slices.Backward(grid(shape, c.Size())) {
+	rest := rank
+	for d, parts := range slices.Backward(grid) {
 		part, least, longer := rest%parts, shape[d]/parts, shape[d]%parts
 		b.Start[d], b.Count[d] = part*least+min(part, longer), least
 		if part < longer {
@@ -71,7 +70,7 @@ func (b Block) Len() int {
 	if b.check() != nil {
 		return 0
 	}
-	cells, _ := volume(b.Count, b.Ghost)
+	cells, _ := box.Volume(b.Count, b.Ghost)
 	return cells
 }
 
@@ -111,8 +110,8 @@ func (b Block) strides() (strides []int, first int) {
 
 func (b Block) check() error {
 	switch dimensions := len(b.Shape); {
-	case dimensions > maxDimensions:
-		return fmt.Errorf("the array has %d dimensions, and the limit is %d", dimensions, maxDimensions)
+	case dimensions > box.MaxDimensions:
+		return fmt.Errorf("the array has %d dimensions, and the limit is %d", dimensions, box.MaxDimensions)
 	case len(b.Start) != dimensions || len(b.Count) != dimensions:
 		return fmt.Errorf("shape %v, start %v and count %v differ in length", b.Shape, b.Start, b.Count)
 	case b.Ghost < 0:
@@ -126,21 +125,34 @@ func (b Block) check() error {
 			return fmt.Errorf("a block of %v cells from %v does not lie within shape %v", b.Count, b.Start, b.Shape)
 		}
 	}
-	_, arrayFits := volume(b.Shape, 0)
-	if _, blockFits := volume(b.Count, b.Ghost); !arrayFits || !blockFits {
+	_, arrayFits := box.Volume(b.Shape, 0)
+	if _, blockFits := box.Volume(b.Count, b.Ghost); !arrayFits || !blockFits {
 		return fmt.Errorf("shape %v with ghost width %d has more than 2^56 cells", b.Shape, b.Ghost)
 	}
 	return nil
 }
 
-// volume returns the cells of a box with a margin, and whether the box is of a workable size.
-func volume(sides []int, margin int) (cells int, fits bool) {
-	cells, bound := 1, 1
-	for _, side := range sides {
-		if side > maxCells || margin > maxCells || side+2*margin > maxCells/bound {
-			return 0, false
-		}
-		cells, bound = cells*(side+2*margin), bound*max(side+2*margin, 1)
+// box returns the block's cells, without the ghosts.
+func (b Block) box() box.Box { return box.Box{Start: b.Start, Count: b.Count} }
+
+// view returns where the block's cells lie in its slice.
+func (b Block) view(bytes []byte, size int) box.View {
+	strides, first := b.strides()
+	for d := range strides {
+		strides[d] *= size
 	}
-	return cells, true
+	return box.View{Box: b.box(), Bytes: bytes, First: first * size, Strides: strides, Size: size}
+}
+
+func (b Block) clone() Block {
+	return Block{slices.Clone(b.Shape), slices.Clone(b.Start), slices.Clone(b.Count), b.Ghost}
+}
+
+// checkSlice makes sure that the block is valid, and that a slice of some length holds it.
+func (b Block) checkSlice(length int) error {
+	err := b.check()
+	if err == nil && length != b.Len() {
+		err = fmt.Errorf("the slice has %d elements, but %v cells with ghost width %d need %d", length, b.Count, b.Ghost, b.Len())
+	}
+	return err
 }

@@ -110,7 +110,7 @@ func TestSaveAndLoadOnOtherRanks(t *testing.T) {
 		require.NoError(r, err)
 		file, err := afero.ReadFile(memory, name)
 		require.NoError(r, err)
-		require.Equal(r, wantBytes, file[bytes.IndexByte(file, '\n')+1:])
+		require.Equal(r, wantBytes, file[bytes.IndexByte(file, '\n')+1:][:len(wantBytes)])
 
 		require.NoError(r, comm.RunLocal(t.Context(), ranks.Draw(r, "loaders"), verifying(name, shape, ghost.Draw(r, "ghost"), option, 7)))
 	})

@@ -2,6 +2,7 @@ package checkpoint_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/gompio/gompio/checkpoint"
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fs/aferofs"
+	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/testutil/commtest"
 	"github.com/gompio/gompio/internal/testutil/faultfs"
 	"github.com/gompio/gompio/mpiio"
@@ -53,20 +55,14 @@ func TestCrashAtEveryCall(t *testing.T) {
 	memory, healthy := inMemory()
 	require.NoError(t, commonError(t, 3, saving(name, cube, 1, 0, healthy)))
 	for last := int64(0); ; last++ {
-		var calls atomic.Int64
-		err := commonError(t, 3, saving(name, cube, 1, 1000, faulty(memory, func(faultfs.Op) error {
-			if calls.Add(1) > last {
-				return syscall.EIO
-			}
-			return nil
-		})))
+		err := commonError(t, 3, saving(name, cube, 1, 1000, faulty(memory, dying(last))))
 		if err == nil {
 			require.Greater(t, last, int64(10))
 			break
 		}
 		require.ErrorIs(t, err, syscall.EIO)
 		require.NoError(t, commonError(t, 2, verifying(name, cube, 0, healthy, 0)))
-		require.LessOrEqual(t, len(filesIn(t, memory, "/")), 3)
+		require.LessOrEqual(t, len(filesIn(t, memory, "/")), 2)
 	}
 	require.NoError(t, commonError(t, 2, verifying(name, cube, 0, healthy, 1000)))
 	require.NoError(t, commonError(t, 3, saving(name, cube, 1, 0, healthy)))
@@ -116,7 +112,7 @@ func TestFileTruncatedDuringLoad(t *testing.T) {
 	require.NoError(t, err)
 	defer file.Close()
 	err = commonError(t, 3, verifying(name, cube, 0, faulty(memory, func(op faultfs.Op) error {
-		if op.Kind == "read" && op.Offset > 0 {
+		if op.Kind == "read" && op.Offset > 0 && op.Offset < 2000 {
 			return file.Truncate(2000)
 		}
 		return nil
@@ -152,15 +148,16 @@ func TestBackgroundSaveKeepsTheArrayAsItWas(t *testing.T) {
 	require.NoError(t, commtest.Strict(t.Context(), 2, verifying(name, cube, 0, healthy, 2000)))
 }
 
-func TestLaterSaveWins(t *testing.T) {
+func TestASaveSparesALiveOnesDraft(t *testing.T) {
 	memory, healthy := inMemory()
 	option, release := held(memory)
 	err := commonError(t, 2, savingInBackground(1000, option, sync.OnceFunc(func() {
 		defer release()
+		assert.Eventually(t, func() bool { return len(filesIn(t, memory, "/")) > 0 }, time.Minute, time.Millisecond)
 		assert.NoError(t, comm.RunLocal(t.Context(), 3, saving(name, cube, 0, 2000, healthy)))
 	})))
-	require.ErrorIs(t, err, mpiio.ErrFileInUse)
-	require.NoError(t, commonError(t, 2, verifying(name, cube, 0, healthy, 2000)))
+	require.NoError(t, err)
+	require.NoError(t, commonError(t, 2, verifying(name, cube, 0, healthy, 1000)))
 	assert.Equal(t, []string{"ck.npy"}, filesIn(t, memory, "/"))
 }
 
@@ -205,4 +202,101 @@ func TestBackgroundSavesOverlap(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+// dying is a file system that fails from some call on, which leaves what a kill would.
+func dying(last int64) func(faultfs.Op) error {
+	var calls atomic.Int64
+	return func(faultfs.Op) error {
+		if calls.Add(1) > last {
+			return syscall.EIO
+		}
+		return nil
+	}
+}
+
+func TestKilledSavesWithNumberedNamesLeaveNothing(t *testing.T) {
+	memory, healthy := inMemory()
+	var drafts int
+	for last := range int64(12) {
+		require.Error(t, commonError(t, 3, saving(fmt.Sprintf("/ck%d.npy", last), cube, 1, 0, faulty(memory, dying(last)))))
+		drafts += len(filesIn(t, memory, "/"))
+	}
+	require.Positive(t, drafts)
+	require.NoError(t, commonError(t, 3, saving(name, cube, 1, 0, healthy)))
+	assert.Equal(t, []string{"ck.npy"}, filesIn(t, memory, "/"))
+}
+
+func TestADriverWithoutFoldersStillCleansUp(t *testing.T) {
+	memory, _ := inMemory()
+	plain := func(d driver.Driver) mpiio.Option { return mpiio.WithDriver(struct{ driver.Driver }{d}) }
+	for last := int64(0); commonError(t, 2, saving(name, cube, 1, 0, plain(faultfs.Wrap(aferofs.New(memory), dying(last))))) != nil; last++ {
+		require.NoError(t, commonError(t, 2, saving(name, cube, 1, 0, plain(aferofs.New(memory)))))
+		require.Equal(t, []string{"ck.npy"}, filesIn(t, memory, "/"))
+	}
+	err := commonError(t, 2, savingState(folder, 1, checkpoint.WithIO(plain(aferofs.New(memory)))))
+	assert.ErrorIs(t, err, mpiio.ErrUnsupportedOperation)
+}
+
+func TestRunFinishesAPendingSave(t *testing.T) {
+	forgetting := func(option mpiio.Option) body {
+		return func(ctx context.Context, c *comm.Comm) error {
+			block := checkpoint.Decompose(c, cube, 1)
+			_, err := checkpoint.StartSave(ctx, c, name, block, field(block, 7), option)
+			return err
+		}
+	}
+	local := func(ctx context.Context, ranks int, run body) error { return comm.RunLocal(ctx, ranks, run) }
+	for _, run := range []func(context.Context, int, body) error{local, commtest.Strict} {
+		memory, healthy := inMemory()
+		require.NoError(t, run(t.Context(), 3, forgetting(healthy)))
+		require.NoError(t, commonError(t, 2, verifying(name, cube, 0, healthy, 7)))
+		require.ErrorIs(t, run(t.Context(), 3, forgetting(faulty(memory, func(op faultfs.Op) error {
+			return map[string]error{"sync": syscall.ENOSPC}[op.Kind]
+		}))), mpiio.ErrNoSpace)
+		assert.Equal(t, []string{"ck.npy"}, filesIn(t, memory, "/"))
+	}
+}
+
+func TestSavesToOneNameTakeEffectInOrder(t *testing.T) {
+	_, option := inMemory()
+	run := func(ctx context.Context, c *comm.Comm) error {
+		block := checkpoint.Decompose(c, cube, 1)
+		for base := range 4 {
+			if _, err := checkpoint.StartSave(ctx, c, name, block, field(block, base), option); err != nil {
+				return err
+			}
+		}
+		return saving(name, cube, 0, 9, option)(ctx, c)
+	}
+	require.NoError(t, comm.RunLocal(t.Context(), 3, run))
+	require.NoError(t, commonError(t, 2, verifying(name, cube, 0, option, 9)))
+	require.NoError(t, commtest.Strict(t.Context(), 3, run))
+	require.NoError(t, commonError(t, 2, verifying(name, cube, 0, option, 9)))
+}
+
+func TestStartSaveAggregatesOverABinding(t *testing.T) {
+	for _, shape := range [][]int{{1 << 15, 4}, {2, 3, 50001}} {
+		var writes atomic.Int64
+		memory, healthy := inMemory()
+		counting := faulty(memory, func(op faultfs.Op) error {
+			if op.Kind == "write" {
+				writes.Add(1)
+			}
+			return nil
+		})
+		require.NoError(t, commtest.Strict(t.Context(), 4, func(ctx context.Context, c *comm.Comm) error {
+			// Each rank has a quarter of every row.
+			last, block := len(shape)-1, checkpoint.Block{Shape: shape, Start: make([]int, len(shape)), Count: slices.Clone(shape), Ghost: 1}
+			quarter := checkpoint.Decompose(c, shape[last:], 0)
+			block.Start[last], block.Count[last] = quarter.Start[0], quarter.Count[0]
+			pending, err := checkpoint.StartSave(ctx, c, name, block, field(block, 3), counting)
+			if err == nil {
+				_, err = pending.Wait(ctx)
+			}
+			return err
+		}))
+		assert.LessOrEqual(t, writes.Load(), int64(8))
+		require.NoError(t, commonError(t, 3, verifying(name, shape, 0, healthy, 3)))
+	}
 }

@@ -3,64 +3,84 @@
 package checkpoint_test
 
 import (
-	"bufio"
+	"context"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"syscall"
 	"testing"
-	"time"
 
 	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gompio/gompio/checkpoint"
 	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/fs/ufs"
+	"github.com/gompio/gompio/internal/testutil/faultfs"
 	"github.com/gompio/gompio/mpiio"
 )
 
-const victimVariable = "CHECKPOINT_TEST_VICTIM"
+const directoryVariable, lastVariable = "CHECKPOINT_TEST_DIRECTORY", "CHECKPOINT_TEST_LAST"
 
-var victimShape = []int{101, 99, 97}
-
-func TestKilledSavesLeaveAWholeCheckpoint(t *testing.T) {
-	if name := os.Getenv(victimVariable); name != "" {
-		for i := range 1000 {
-			start := time.Now()
-			require.NoError(t, comm.RunLocal(t.Context(), 4, saving(name, victimShape, 1, i%2)))
-			fmt.Println(int64(time.Since(start)))
-		}
+// killAtEveryCall runs a save in a process that gets SIGKILL at its first call of the file system, then
+// in one that gets it at the second, and so on. Each has a directory of its own.
+func killAtEveryCall(t *testing.T, prepare func(directory string), save func(directory string, deadly mpiio.Option) body, check func(directory string)) {
+	if directory := os.Getenv(directoryVariable); directory != "" {
+		last, _ := strconv.ParseInt(os.Getenv(lastVariable), 10, 64)
+		var calls atomic.Int64
+		require.NoError(t, comm.RunLocal(t.Context(), 2, save(directory, mpiio.WithDriver(faultfs.Wrap(ufs.New(), func(faultfs.Op) error {
+			if calls.Add(1) > last {
+				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+				select {}
+			}
+			return nil
+		})))))
 		return
 	}
-	directory, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
-	name := filepath.Join(directory, "ck.npy")
-	var interrupted int
-	for range 25 {
-		killDuringSave(t, name, 2*random.Float64())
-		require.NoError(t, comm.RunLocal(t.Context(), 1, verifying(name, victimShape, 0, mpiio.WithInfo(nil), 0, 1)))
-		files := filesIn(t, afero.NewOsFs(), directory)
-		require.LessOrEqual(t, len(files), 3, files)
-		interrupted += len(files) / 3
+	t.Parallel()
+	for last := 0; ; last++ {
+		directory := t.TempDir()
+		prepare(directory)
+		victim := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		victim.Env = append(os.Environ(), directoryVariable+"="+directory, fmt.Sprint(lastVariable, "=", last))
+		output, err := victim.CombinedOutput()
+		if check(directory); err == nil {
+			t.Logf("killed at each of %d calls", last)
+			require.Greater(t, last, 10)
+			return
+		}
+		require.ErrorContains(t, err, "killed", "%s", output)
 	}
-	t.Logf("%d kills left a draft", interrupted)
-	assert.Positive(t, interrupted)
-	require.NoError(t, comm.RunLocal(t.Context(), 2, saving(name, victimShape, 0, 0)))
-	assert.Equal(t, []string{"ck.npy"}, filesIn(t, afero.NewOsFs(), directory))
 }
 
-// killDuringSave lets a process save once, and kills it after so many more saves' time.
-func killDuringSave(t *testing.T, name string, saves float64) {
-	t.Helper()
-	victim := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-	victim.Env = append(os.Environ(), victimVariable+"="+name)
-	output, err := victim.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, victim.Start())
-	var oneSave time.Duration
-	_, err = fmt.Fscan(bufio.NewReader(output), &oneSave)
-	require.NoError(t, err)
-	time.Sleep(time.Duration(saves * float64(oneSave)))
-	require.NoError(t, victim.Process.Kill())
-	require.ErrorContains(t, victim.Wait(), "killed")
+func TestKilledStore(t *testing.T) {
+	killAtEveryCall(t, func(directory string) {
+		require.NoError(t, os.CopyFS(directory+"/step-3", os.DirFS("testdata/format1/plain")))
+	}, func(directory string, deadly mpiio.Option) body {
+		return func(ctx context.Context, c *comm.Comm) error {
+			return checkpoint.NewStore(c, directory, checkpoint.Keep(1), checkpoint.WithIO(deadly)).StartSave(ctx, 4, newState(c, 4).set())
+		}
+	}, func(directory string) {
+		require.NoError(t, commonError(t, 3, resuming(directory, []int{3, 4}, nil)))
+		for _, name := range filesIn(t, afero.NewOsFs(), directory) {
+			require.Contains(t, []string{"step-3", "step-4"}, name)
+			_, err := checkpoint.Verify(t.Context(), directory+"/"+name, nil)
+			require.NoError(t, err)
+		}
+	})
+}
+
+func TestKilledSave(t *testing.T) {
+	killAtEveryCall(t, func(directory string) {
+		require.NoError(t, commonError(t, 1, saving(directory+name, cube, 0, 0)))
+	}, func(directory string, deadly mpiio.Option) body {
+		return saving(directory+name, cube, 1, 1000, deadly)
+	}, func(directory string) {
+		require.NoError(t, commonError(t, 1, verifying(directory+name, cube, 0, nil, 0, 1000)))
+		require.NoError(t, commonError(t, 1, saving(directory+"/other.npy", cube, 0, 0)))
+		assert.Equal(t, []string{"ck.npy", "other.npy"}, filesIn(t, afero.NewOsFs(), directory))
+	})
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/gompio/gompio/checkpoint"
 	"github.com/gompio/gompio/comm"
-	"github.com/gompio/gompio/internal/testutil/peertest"
 )
 
 var shapes = map[string][]int{"x": {}, "0": {0}, "3x0x2": {3, 0, 2}, "17": {17}, "5x4": {5, 4}, "31x20x43": {31, 20, 43}, "2x1x3x2x2": {2, 1, 3, 2, 2}}
@@ -48,19 +47,23 @@ func number[T int8 | int16 | int32 | int | uint8 | uint16 | uint32 | uint64 | fl
 	return T(i)
 }
 
+func everyThird(i int) bool { return i%3 == 0 }
+
+func slope[T complex64 | complex128](i int) T { return T(complex(float64(i), float64(-2*i))) }
+
 func TestNumPyBothWays(t *testing.T) {
 	exchanges := map[string]exchange{
 		"i1": exchangeOf(number[int8]), "i2": exchangeOf(number[int16]), "i4": exchangeOf(number[int32]), "i8": exchangeOf(number[int]),
 		"u1": exchangeOf(number[uint8]), "u2": exchangeOf(number[uint16]), "u4": exchangeOf(number[uint32]), "u8": exchangeOf(number[uint64]),
 		"f4": exchangeOf(number[float32]), "f8": exchangeOf(number[float64]),
-		"b1":  exchangeOf(func(i int) bool { return i%3 == 0 }),
-		"c8":  exchangeOf(func(i int) complex64 { return complex(float32(i), float32(-2*i)) }),
-		"c16": exchangeOf(func(i int) complex128 { return complex(float64(i), float64(-2*i)) }),
+		"b1":  exchangeOf(everyThird),
+		"c8":  exchangeOf(slope[complex64]),
+		"c16": exchangeOf(slope[complex128]),
 	}
 	directory := t.TempDir()
 	numpy := func(verb string) string {
-		args := []string{"env", "mpich", "python", "testdata/exchange.py", verb, directory, strings.Join(slices.Collect(maps.Keys(exchanges)), ",")}
-		return peertest.Run(t, slices.AppendSeq(args, maps.Keys(shapes))...)
+		args := []string{"testdata/exchange.py", verb, directory, strings.Join(slices.Collect(maps.Keys(exchanges)), ",")}
+		return python(t, slices.AppendSeq(args, maps.Keys(shapes))...)
 	}
 	numpy("write")
 	for dtype, exchange := range exchanges {

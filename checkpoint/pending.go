@@ -2,85 +2,196 @@ package checkpoint
 
 import (
 	"context"
-	"slices"
+	"io"
+	"sync"
+	"syscall"
 
 	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/internal/comm/group"
 	"github.com/gompio/gompio/mpiio"
 )
 
-// Pending is a save that runs in the background.
-type Pending struct {
-	save    *save
-	request *mpiio.Request
-	// done is nil if only the application's goroutine may communicate, so that Wait must finish the save.
-	done  chan struct{}
-	stats mpiio.Stats
-	err   error
+// A save is one whose arguments have been checked.
+type save interface {
+	// sources returns the memory that write reads.
+	sources() []*[]byte
+	// write makes the draft. If staged, it copies the data and only starts the writes.
+	write(ctx context.Context, j job, staged bool) error
+	// finish syncs and publishes the draft, or discards it after a failure of write.
+	finish(ctx context.Context, j job, failure error) (mpiio.Stats, error)
 }
 
-// concurrentProviders allow collectives from any goroutine. A C MPI or a binding may not.
-var concurrentProviders = []string{"local", "shm", "tcp", "ofi"}
+func (j job) run(ctx context.Context, s save) (mpiio.Stats, error) {
+	return s.finish(ctx, j, s.write(ctx, j, false))
+}
 
-// StartSave is [Save] in the background. It takes a copy of data, so the program may go on
-// changing its array, and using c. The context governs the save to its end.
-//
-// Every rank must call [Pending.Wait]. On gompio's own providers the save completes without it.
-// Over a C MPI or a binding only the writing is done in the background, and Wait does the rest.
-func StartSave[T Element](ctx context.Context, c *comm.Comm, name string, block Block, data []T, options ...mpiio.Option) (*Pending, error) {
-	s, err := beginSave(ctx, job{"save", c, name, options}, block, slices.Clone(data))
-	if err != nil {
+// runInTurn does not overtake a background save to the same name, whose older state would then win.
+func (j job) runInTurn(ctx context.Context, s save) (mpiio.Stats, error) {
+	q := queueOf(j.comm)
+	q.mutex.Lock()
+	earlier := q.latest[j.name]
+	q.mutex.Unlock()
+	if earlier != nil {
+		if err := earlier.await(ctx); err != nil {
+			j.group().Revoke(err)
+			return mpiio.Stats{}, err
+		}
+	}
+	return j.run(ctx, s)
+}
+
+// A queue runs the background saves of one communicator, in the order in which they began.
+type queue struct {
+	mutex   sync.Mutex
+	private *comm.Comm
+	last    *Pending
+	latest  map[string]*Pending // by name, those that have not ended
+	spare   []byte
+	closed  bool
+}
+
+type queueKey struct{}
+
+func queueOf(c *comm.Comm) *queue {
+	return (*group.Group)(c).Attach(queueKey{}, func() io.Closer { return &queue{latest: map[string]*Pending{}} }).(*queue)
+}
+
+// Close is called when the communicator is freed. Saves that are under way go on.
+func (q *queue) Close() error {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if q.closed, q.spare = true, nil; q.last != nil {
+		return nil
+	}
+	return q.private.Free()
+}
+
+// snapshot points the sources at a copy. It reuses the last save's memory, since fresh pages cost
+// several times the copying.
+func (q *queue) snapshot(sources []*[]byte) []byte {
+	const alignment = 64
+	var total int
+	for _, source := range sources {
+		total += len(*source) + alignment
+	}
+	q.mutex.Lock()
+	memory := q.spare
+	q.spare = nil
+	q.mutex.Unlock()
+	if len(memory) < total || len(memory)/2 > total {
+		memory = make([]byte, total+total/16) // Lists grow, and pages that are not touched cost nothing.
+		useHugePages(memory)
+	}
+	at := 0
+	for _, source := range sources {
+		*source = memory[at:][:copy(memory[at:], *source)]
+		at += (len(*source) + alignment - 1) &^ (alignment - 1)
+	}
+	return memory
+}
+
+// Pending is a save that runs in the background.
+type Pending struct {
+	job     job
+	queue   *queue
+	earlier *Pending
+	// rest is what remains to be done on the application's goroutine, if only that may communicate.
+	rest     func(context.Context)
+	done     chan struct{}
+	withdraw func()
+	stats    mpiio.Stats
+	err      error
+}
+
+func (j job) start(ctx context.Context, s save) (*Pending, error) {
+	g, q := j.group(), queueOf(j.comm)
+	if q.private == nil {
+		private, err := j.comm.Dup(ctx)
+		if err != nil {
+			return nil, j.lost(err)
+		}
+		q.private = private
+	}
+	j.comm = q.private
+	j.workingFolder, _ = syscall.Getwd()
+	p := &Pending{job: j, queue: q, done: make(chan struct{})}
+	staged := !g.Concurrent() || g.Funneled()
+	var memory []byte
+	if !staged {
+		memory = q.snapshot(s.sources())
+	} else if err := s.write(ctx, j, true); err != nil {
+		_, err = s.finish(ctx, j, err)
 		return nil, err
 	}
-	p := &Pending{save: s}
-	if p.request, err = s.file.IWriteAll(ctx, s.buffer); err != nil {
-		_, err = s.end(ctx, err)
-		return nil, err
-	}
-	if !slices.Contains(concurrentProviders, c.Provider()) {
+	q.mutex.Lock()
+	p.earlier, q.last, q.latest[j.name] = q.last, p, p
+	q.mutex.Unlock()
+	p.withdraw = g.OnReturn(p.onReturn)
+	if staged {
+		p.rest = func(ctx context.Context) {
+			p.stats, p.err = s.finish(ctx, j, nil)
+			p.end(nil)
+		}
 		return p, nil
 	}
-	private, err := c.Dup(ctx)
-	if err != nil {
-		_, err = s.end(ctx, s.lost(err))
-		return nil, err
-	}
-	s.comm, p.done = private, make(chan struct{})
-	go func() {
-		defer close(p.done)
-		p.finish(ctx)
-		_ = private.Free() // The ranks have agreed on the outcome, and this cannot change it.
-	}()
+	g.Go(func() {
+		if p.earlier != nil {
+			<-p.earlier.done
+		}
+		j.comm = (*comm.Comm)(j.group().Background())
+		p.stats, p.err = j.run(ctx, s)
+		p.end(memory)
+	})
 	return p, nil
+}
+
+func (p *Pending) end(memory []byte) {
+	q := p.queue
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if p.earlier = nil; q.latest[p.job.name] == p {
+		delete(q.latest, p.job.name)
+	}
+	if q.last == p {
+		q.last = nil
+	}
+	if !q.closed {
+		q.spare = memory
+	} else if q.last == nil {
+		_ = q.private.Free() // The ranks have agreed on the outcome, and this cannot change it.
+	}
+	if p.err == nil {
+		p.withdraw()
+	}
+	close(p.done)
+}
+
+// await returns an error only if ctx ends before the save does.
+func (p *Pending) await(ctx context.Context) error {
+	if rest := p.rest; rest != nil {
+		if p.rest = nil; p.earlier != nil {
+			_ = p.earlier.await(ctx) // It too ends here, whatever ctx does.
+		}
+		rest(ctx)
+	}
+	return p.job.fail(as(mpiio.ErrOther, p.job.group().Wait(ctx, p.done)))
 }
 
 // Wait returns what [Save] would have, once the save has ended. It may be called again, though
 // not from two goroutines at once. If ctx ends first, a save that completes by itself goes on,
 // and any other fails and leaves the old checkpoint.
 func (p *Pending) Wait(ctx context.Context) (mpiio.Stats, error) {
-	if p.done == nil {
-		p.finish(ctx)
-		return p.stats, p.err
+	if err := p.await(ctx); err != nil {
+		return mpiio.Stats{}, err
 	}
-	select {
-	case <-p.done:
-	case <-ctx.Done():
-	}
-	select { // If both have happened, the outcome counts.
-	case <-p.done:
-		return p.stats, p.err
-	default:
-		return mpiio.Stats{}, p.save.fail(mpiio.ErrOther, context.Cause(ctx))
-	}
+	p.withdraw()
+	return p.stats, p.err
 }
 
-func (p *Pending) finish(ctx context.Context) {
-	if p.request == nil {
-		return
+func (p *Pending) onReturn(ctx context.Context) error {
+	if p.rest != nil && p.job.group().BodyFailed() {
+		return nil // The other ranks may never come, and the run fails anyway.
 	}
-	_, err := p.request.Wait(ctx)
-	if p.done == nil {
-		err = p.save.agree(ctx, mpiio.ClassOf(err), err) // Over a binding each rank wrote alone.
-	}
-	p.stats, p.err = p.save.end(ctx, err)
-	p.request, p.save.buffer = nil, mpiio.Buffer{} // Let go of the copy.
+	_, err := p.Wait(ctx)
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -55,13 +56,40 @@ func TestSaveReplacesOnlyFiles(t *testing.T) {
 	assert.Equal(t, []string{"folder", "loop", "pipe"}, filesIn(t, afero.NewOsFs(), directory))
 }
 
-func TestSaveSparesAForeignPartialFile(t *testing.T) {
-	for _, content := range []string{"short", "half of a download of the checkpoint"} {
-		memory, option := inMemory()
-		require.NoError(t, afero.WriteFile(memory, name+".partial", []byte(content), 0o600))
-		require.ErrorIs(t, commonError(t, 3, saving(name, cube, 1, 0, option)), mpiio.ErrFileExists)
-		got, err := afero.ReadFile(memory, name+".partial")
-		require.NoError(t, err)
-		assert.Equal(t, content, string(got))
+func TestSaveSparesForeignPartialFiles(t *testing.T) {
+	memory, option := inMemory()
+	names := []string{"ck.npy.partial", "ck.npy.partial-" + strings.Repeat("0123456789", 4), "other.partial-1"}
+	for _, name := range names {
+		require.NoError(t, afero.WriteFile(memory, "/"+name, []byte("half of a download"), 0o600))
 	}
+	require.NoError(t, commonError(t, 3, saving(name, cube, 1, 0, option)))
+	assert.Equal(t, append([]string{"ck.npy"}, names...), filesIn(t, memory, "/"))
+}
+
+func TestSaveKeepsOwnerAndGroup(t *testing.T) {
+	// Only root can give a file away. Anybody can give it one of their own groups.
+	owner, group := os.Getuid(), os.Getgid()
+	if groups, _ := os.Getgroups(); owner == 0 {
+		owner, group = 1234, 5678
+	} else if len(groups) > 0 {
+		group = groups[len(groups)-1]
+	}
+	file, set := filepath.Join(t.TempDir(), "ck.npy"), filepath.Join(t.TempDir(), "set")
+	for name, save := range map[string]body{file: saving(file, cube, 1, 0), set: savingState(set, 1)} {
+		require.NoError(t, commonError(t, 3, save))
+		require.NoError(t, os.Chown(name, owner, group))
+		require.NoError(t, os.Chmod(name, 0o750))
+		require.NoError(t, commonError(t, 3, save))
+		info, err := os.Stat(name)
+		require.NoError(t, err)
+		stat := info.Sys().(*syscall.Stat_t)
+		assert.Equal(t, []int{owner, group, 0o750}, []int{int(stat.Uid), int(stat.Gid), int(info.Mode().Perm())})
+		assert.Len(t, filesIn(t, afero.NewOsFs(), filepath.Dir(name)), 1)
+	}
+}
+
+func TestALongNameCanBeSaved(t *testing.T) {
+	name := filepath.Join(t.TempDir(), strings.Repeat("é", 125)+".npy")
+	require.NoError(t, commonError(t, 2, saving(name, cube, 0, 0)))
+	require.NoError(t, commonError(t, 2, verifying(name, cube, 0, nil, 0)))
 }

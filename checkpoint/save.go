@@ -1,108 +1,134 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 
+	"github.com/gompio/gompio/checkpoint/internal/box"
+	"github.com/gompio/gompio/checkpoint/internal/disk"
+	"github.com/gompio/gompio/checkpoint/internal/npy"
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/mpiio"
 )
 
-// Save writes the array to a .npy file. Together the ranks' blocks must cover every cell once.
+// Save writes one array to a .npy file. Together the ranks' blocks must cover every cell once.
+// Checksums follow the data, where NumPy ignores them. The statistics are the calling rank's.
 //
-// When Save returns nil the new checkpoint is on stable storage. It never touches the old one
-// before the new one is whole, so the disk needs room for both. Meanwhile it keeps two files
-// with ".partial" in their names; after a crash, the next save removes them. On the built-in
-// drivers it follows a symbolic link and keeps the old file's permissions.
-// Of two saves to one name that overlap in time, the earlier may fail with [mpiio.ErrFileInUse].
+// When Save returns nil the new file is on stable storage. It never touches the old one before the
+// new one is whole, so the disk needs room for both. Where names are the system's paths it follows a
+// symbolic link, refuses to replace anything but a file, and keeps the old file's permissions, its
+// striping and, as far as the process may, its owner and group. Other hard links keep the old data.
+// Saves to one name from one communicator take effect in order; of others, the last to end wins.
 func Save[T Element](ctx context.Context, c *comm.Comm, name string, block Block, data []T, options ...mpiio.Option) (mpiio.Stats, error) {
-	s, err := beginSave(ctx, job{"save", c, name, options}, block, data)
+	j := newJob("save", c, name, options)
+	s, err := newNpySave(ctx, j, block, data)
 	if err != nil {
 		return mpiio.Stats{}, err
 	}
-	_, err = s.file.WriteAll(ctx, s.buffer)
-	return s.end(ctx, err)
+	return j.runInTurn(ctx, s)
 }
 
-// A save is a draft that is open on every rank, with its header written and its view set.
-type save struct {
-	job
-	file   *mpiio.File
-	buffer mpiio.Buffer
-	// Only rank 0 has these.
-	destination destination
-	token       string
-}
-
-func beginSave[T Element](ctx context.Context, j job, block Block, data []T) (*save, error) {
-	a, err := newArray(ctx, j, block, data)
+// StartSave is [Save] in the background. It takes a copy of data, so the program may go on changing
+// its array, and using c. It calls no file system. The context governs the save to its end.
+// Each pending save holds its copy, and c keeps the memory of the last one for the next.
+//
+// [Pending.Wait] gives the outcome. If a rank's function returns without it, [comm.Run] waits for the
+// save and returns its error.
+//
+// Over a binding, or a C MPI below MPI_THREAD_MULTIPLE, only the program's goroutine may communicate.
+// StartSave then opens the file and exchanges the cells as it copies them, the writing runs in the
+// background, and Wait, which is then collective, syncs and renames.
+func StartSave[T Element](ctx context.Context, c *comm.Comm, name string, block Block, data []T, options ...mpiio.Option) (*Pending, error) {
+	j := newJob("save", c, name, options)
+	s, err := newNpySave(ctx, j, block, data)
 	if err != nil {
 		return nil, err
 	}
-	start := encodeHeader(dtypeOf[T](), block.Shape)
-	if len(a.Shape) == 0 {
-		a.Block = Block{Shape: []int{1}, Start: []int{0}, Count: []int{1 - min(j.comm.Rank(), 1)}}
-	}
-	if err := a.checkTiling(ctx, j); err != nil {
-		return nil, err
-	}
-	s := &save{job: j}
-	if err := s.open(ctx); err != nil {
-		return nil, err
-	}
-	var view mpiio.View
-	view, s.buffer = a.place(header{size: int64(len(start))})
-	err = j.onFirstRank(ctx, func() error {
-		if err := s.destination.passOnPermissions(s.token); err != nil {
-			return err
-		}
-		_, err := s.file.WriteAt(ctx, 0, mpiio.Slice(start))
-		return err
-	})
-	if err == nil {
-		err = s.file.SetView(ctx, view)
-	}
-	if err != nil {
-		_, err = s.end(ctx, err)
-	}
-	return s, err
+	return j.start(ctx, s)
 }
 
-func (s *save) open(ctx context.Context) error {
-	if err := s.onFirstRank(ctx, func() error { return s.newDraft(ctx) }); err != nil {
-		return err
+type npySave struct {
+	npyBlock
+	start []byte
+	file  *output
+	draft *disk.Draft // on rank 0
+}
+
+func newNpySave[T Element](ctx context.Context, j job, block Block, data []T) (*npySave, error) {
+	b, err := newNpyBlock(ctx, j, block, data)
+	if err != nil {
+		return nil, err
 	}
-	// Each rank keeps its own path to the file, unless that is a link, which only rank 0 follows.
-	message := s.token
-	if s.destination.name() != s.name {
-		message += s.destination.name()
-	}
-	received, err := s.broadcast(ctx, 0, []byte(message))
+	b.Block = block.saved(j.comm.Rank())
+	return &npySave{npyBlock: b, start: npy.EncodeHeader(b.dtype, block.Shape)}, j.checkTiling(ctx, b.Block)
+}
+
+func (s *npySave) sources() []*[]byte { return []*[]byte{&s.bytes} }
+
+func (s *npySave) write(ctx context.Context, j job, staged bool) (err error) {
+	h := npy.Header{Dtype: s.dtype, Shape: s.Shape, Size: int64(len(s.start))}
+	sums, err := j.checksums(ctx, h, s.cells())
 	if err != nil {
 		return err
 	}
-	token, linked := string(received[:tokenLength]), string(received[tokenLength:])
-	const mode = mpiio.WriteOnly | mpiio.Create | mpiio.Exclusive
-	if s.file, err = mpiio.Open(ctx, s.comm, draftName(cmp.Or(linked, s.name), token), mode, s.options...); err != nil {
-		s.abandon()
+	var path disk.Path
+	if s.draft, path, err = j.shareDraft(ctx, disk.NewFile); err != nil {
+		return err
+	}
+	if s.file, err = j.create(ctx, path, staged); err != nil {
+		return err
+	}
+	if err := j.onFirstRank(ctx, func() error { return s.draft.Lock(ctx) }); err != nil {
+		return err
+	}
+	if j.first() {
+		s.file.writeAlone(ctx, 0, s.start)
+		s.file.writeAlone(ctx, h.Size+h.DataSize(), npy.Trailer(s.start, sums))
+	}
+	if staged {
+		return s.writeSlab(ctx, j, h)
+	}
+	view, buffer := s.place(h)
+	if err = s.file.SetView(ctx, view); err == nil {
+		_, err = s.file.WriteAll(ctx, buffer)
 	}
 	return err
 }
 
-// end closes the draft, and publishes it unless something failed.
-func (s *save) end(ctx context.Context, failure error) (mpiio.Stats, error) {
-	if failure == nil {
-		failure = s.file.Sync(ctx)
+// writeSlab gives each rank one stretch of the file, which it can write without the others.
+func (s *npySave) writeSlab(ctx context.Context, j job, h npy.Header) (err error) {
+	mine := s.cells()
+	r := regrouping{job: j, chunk: rowChunk(s.Shape, mine.Size), perRound: roundSize / smallestChunk}
+	if r.blocks, err = j.allBoxes(ctx, mine.Box); err != nil {
+		return err
 	}
-	if err := cmp.Or(failure, s.file.Close(ctx)); err != nil {
-		s.abandon()
-		return s.file.Stats(), err
+	for rank := range j.comm.Size() {
+		r.owned = append(r.owned, slab(box.Whole(s.Shape).Tiles(r.chunk).Count, rank, j.comm.Size()))
 	}
-	return s.file.Stats(), s.onFirstRank(ctx, s.publish)
+	cells := r.cellsOf(j.comm.Rank()).Intersect(box.Whole(s.Shape))
+	copied := box.Dense(cells, mine.Size, make([]byte, cells.Cells()*mine.Size))
+	useHugePages(copied.Bytes)
+	err = r.run(ctx, new(exchanger), mine, func(chunks []delivery) error {
+		for _, chunk := range chunks {
+			chunk.fill(copied)
+		}
+		return nil
+	})
+	if s.bytes = nil; err == nil {
+		s.file.writeAlone(ctx, h.Size+int64(box.Whole(s.Shape).Number(cells.Start)*mine.Size), copied.Bytes)
+	}
+	return err
 }
 
-func (s *save) abandon() {
-	if s.comm.Rank() == 0 {
-		s.discard()
+func (s *npySave) finish(ctx context.Context, j job, failure error) (stats mpiio.Stats, err error) {
+	if s.bytes = nil; s.file != nil {
+		failure = s.file.close(ctx, j, failure)
+		stats = s.file.Stats()
 	}
+	if failure == nil {
+		return stats, j.onFirstRank(ctx, s.draft.Publish)
+	}
+	if s.draft != nil {
+		s.draft.Discard()
+	}
+	return stats, failure
 }

@@ -1,0 +1,115 @@
+// Compare is gompio's side of bench/checkpoints. It prints lines of "NAME SECONDS BYTES".
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gompio/gompio/checkpoint"
+	"github.com/gompio/gompio/comm"
+)
+
+var (
+	dir     = flag.String("dir", ".", "where to write")
+	side    = flag.Int("side", 192, "of each of the three fields")
+	repeats = flag.Int("repeats", 5, "of which the median counts")
+)
+
+func main() {
+	flag.Parse()
+	if err := comm.Run(context.Background(), 2, run); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// field is that of peers.py: smooth, and known to three digits, so that zstd gains something.
+func field(block checkpoint.Block, k int) []float64 {
+	data := make([]float64, block.Len())
+	for i, at := range block.Cells() {
+		data[i] = math.Floor(1024*math.Sin(float64(at[0]+k)/17+float64(at[1])/23+float64(at[2])/29)) / 1024
+	}
+	return data
+}
+
+type timer struct {
+	ctx     context.Context
+	comm    *comm.Comm
+	names   []string
+	seconds map[string][]float64
+	bytes   map[string]int64
+	err     error
+}
+
+// time records the slowest rank's.
+func (t *timer) time(name string, work func() error) {
+	if t.err = errors.Join(t.err, t.comm.Barrier(t.ctx)); t.err != nil {
+		return
+	}
+	start := time.Now()
+	err := work()
+	took := []float64{time.Since(start).Seconds()}
+	if t.err = errors.Join(err, comm.Allreduce(t.ctx, t.comm, took, comm.Max)); t.seconds[name] == nil {
+		t.names = append(t.names, name)
+	}
+	t.seconds[name] = append(t.seconds[name], took[0])
+}
+
+// remove notes the size of what a save wrote.
+func (t *timer) remove(name, path string) {
+	contents, err := checkpoint.Inspect(t.ctx, t.comm, path)
+	t.bytes[name] = 0
+	for _, array := range contents.Arrays {
+		t.bytes[name] += array.Bytes
+	}
+	if t.err = errors.Join(t.err, err); t.comm.Rank() == 0 {
+		t.err = errors.Join(t.err, os.RemoveAll(path))
+	}
+}
+
+func run(ctx context.Context, c *comm.Comm) error {
+	block, tall := checkpoint.Decompose(c, []int{*side, *side, *side}, 0), checkpoint.Decompose(c, []int{3 * *side, *side, *side}, 0)
+	all, fields, copies, set := field(tall, 0), make([][]float64, 3), make([][]float64, 3), checkpoint.Set{}
+	for k := range fields {
+		fields[k], copies[k] = field(block, k), field(block, k)
+		set[fmt.Sprint("field", k)] = checkpoint.Array(block, &fields[k])
+	}
+	t := &timer{ctx: ctx, comm: c, seconds: map[string][]float64{}, bytes: map[string]int64{}}
+	for i := range *repeats {
+		path := fmt.Sprintf("%s/gompio-%d", *dir, i)
+		t.time("npy-save", func() error { _, err := checkpoint.Save(ctx, c, path+".npy", tall, all); return err })
+		t.time("npy-load", func() error { _, err := checkpoint.Load(ctx, c, path+".npy", tall, all); return err })
+		t.remove("npy-save", path+".npy")
+		for level, name := range []string{"set", "set-zstd"} {
+			t.time(name+"-save", func() error { return checkpoint.SaveSet(ctx, c, path+name, set, checkpoint.Zstd(level)) })
+			clear(fields[i%3])
+			t.time(name+"-load", func() error { return checkpoint.LoadSet(ctx, c, path+name, set) })
+			t.remove(name+"-save", path+name)
+		}
+		if t.err == nil && !slices.EqualFunc(fields, copies, slices.Equal) {
+			return errors.New("the loaded fields are not the saved ones")
+		}
+		t.time("copy", func() error {
+			for k := range fields {
+				copy(copies[k], fields[k])
+			}
+			return nil
+		})
+		store := checkpoint.NewStore(c, path)
+		t.time("pause", func() error { return store.StartSave(ctx, 0, set) })
+		t.err = errors.Join(t.err, store.Wait(ctx))
+		t.remove("pause", store.Path(0))
+	}
+	for _, name := range t.names {
+		if slices.Sort(t.seconds[name]); c.Rank() == 0 && t.err == nil {
+			fmt.Println(name, t.seconds[name][*repeats/2], t.bytes[name])
+		}
+	}
+	return t.err
+}

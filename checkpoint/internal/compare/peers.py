@@ -1,0 +1,128 @@
+"""The peers' side of bench/checkpoints, and its table.
+
+peers.py h5py|tensorstore DIRECTORY SIDE REPEATS   prints lines of "NAME SECONDS BYTES"
+peers.py table                                     reads such lines
+"""
+import os
+import pathlib
+import shutil
+import statistics
+import sys
+import time
+
+import numpy as np
+
+
+def fields(side, first, end):
+    z, y, x = np.ogrid[first:end, :side, :side]
+    return [np.floor(1024 * np.sin((z + k) / 17 + y / 23 + x / 29)) / 1024 for k in range(3)]
+
+
+def chunk(side):
+    """About 1 MiB, and within one rank's block."""
+    return [side // 8, side // 8, side]
+
+
+def measure(name, repeats, data, save, load, remove, timed, loud=True):
+    loaded, saves, loads = [np.ones_like(array) for array in data], [], []
+    for i in range(repeats):
+        saves.append(timed(save, i))
+        loads.append(timed(load, i, loaded))
+        assert all(map(np.array_equal, data, loaded))
+        size = remove(i)
+    if loud:
+        print(f"{name}-save", statistics.median(saves), size)
+        print(f"{name}-load", statistics.median(loads), 0)
+
+
+def run_h5py(directory, side, repeats):
+    import h5py
+    from mpi4py import MPI
+
+    world = MPI.COMM_WORLD
+    mine = slice(side * world.rank // world.size, side * (world.rank + 1) // world.size)
+    data = fields(side, mine.start, mine.stop)
+
+    def timed(work, *args):
+        world.Barrier()
+        start = time.perf_counter()
+        work(*args)
+        return world.allreduce(time.perf_counter() - start, MPI.MAX)
+
+    def save(i):
+        with h5py.File(f"{directory}/{i}.h5", "w", driver="mpio", comm=world) as file:
+            for k, array in enumerate(data):
+                dataset = file.create_dataset(f"field{k}", (side,) * 3, "f8", chunks=tuple(chunk(side)), fletcher32=True, fill_time="never")
+                with dataset.collective:
+                    dataset[mine] = array
+            file.flush()  # MPI_File_sync
+
+    def load(i, into):
+        with h5py.File(f"{directory}/{i}.h5", "r", driver="mpio", comm=world) as file:
+            for k, array in enumerate(into):
+                file[f"field{k}"].read_direct(array, mine)
+
+    def remove(i):
+        if world.rank == 0:
+            size = os.path.getsize(f"{directory}/{i}.h5")
+            os.remove(f"{directory}/{i}.h5")
+            return size
+
+    measure("h5py", repeats, data, save, load, remove, timed, world.rank == 0)
+
+
+def run_tensorstore(directory, side, repeats):
+    """One process with all the data and a thread on every core. It syncs each file by default."""
+    import tensorstore as ts
+
+    data = fields(side, 0, side)
+
+    def timed(work, *args):
+        start = time.perf_counter()
+        work(*args)
+        return time.perf_counter() - start
+
+    def spec(i, k):
+        return {"driver": "zarr3", "kvstore": {"driver": "file", "path": f"{directory}/{i}.zarr/field{k}"}}
+
+    def save(i):
+        sharding = {"chunk_shape": chunk(side), "codecs": [{"name": "bytes"}, *compression, {"name": "crc32c"}]}
+        metadata = {"shape": [side] * 3, "data_type": "float64", "codecs": [{"name": "sharding_indexed", "configuration": sharding}],
+                    "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [side // shards, side, side]}}}
+        arrays = [ts.open(spec(i, k) | {"metadata": metadata}, create=True) for k in range(3)]
+        for write in [array.result().write(values, can_reference_source_data_indefinitely=True) for array, values in zip(arrays, data)]:
+            write.result()
+
+    def load(i, into):
+        arrays = [ts.open(spec(i, k)) for k in range(3)]
+        for read in [ts.array(values, copy=False).write(array.result()) for array, values in zip(arrays, into)]:
+            read.result()
+
+    def remove(i):
+        size = sum(file.stat().st_size for file in pathlib.Path(f"{directory}/{i}.zarr").rglob("*") if file.is_file())
+        shutil.rmtree(f"{directory}/{i}.zarr")
+        return size
+
+    for name, compression in ("tensorstore", []), ("tensorstore-zstd", [{"name": "zstd", "configuration": {"level": 1}}]):
+        for shards in 1, 8:  # The table takes the faster.
+            measure(name, repeats, data, save, load, remove, timed)
+
+
+def table():
+    best = {}
+    for name, seconds, size in map(str.split, sys.stdin):
+        best[name] = min(best.get(name, (float("inf"),)), (float(seconds), int(size)))
+    for name, (seconds, size) in best.items():
+        print(f"{name:24}{1000 * seconds:9.1f} ms" + (f"{size / 2**20:9.1f} MiB" if size else ""))
+    print()
+    for ours, theirs in ("set-save", "npy-save"), ("pause", "copy"):
+        print(f"{ours} takes {best[ours][0] / best[theirs][0]:.2f}x the time of {theirs}")
+    for ours, theirs in ("set", "h5py"), ("set", "tensorstore"), ("set-zstd", "tensorstore-zstd"):
+        for verb in "save", "load":
+            print(f"{ours}-{verb} is {best[f'{theirs}-{verb}'][0] / best[f'{ours}-{verb}'][0]:.2f}x as fast as {theirs}")
+
+
+if sys.argv[1] == "table":
+    table()
+else:
+    {"h5py": run_h5py, "tensorstore": run_tensorstore}[sys.argv[1]](sys.argv[2], int(sys.argv[3]), int(sys.argv[4]))

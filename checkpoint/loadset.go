@@ -1,0 +1,199 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gompio/gompio/checkpoint/internal/box"
+	"github.com/gompio/gompio/checkpoint/internal/disk"
+	"github.com/gompio/gompio/checkpoint/internal/errs"
+	"github.com/gompio/gompio/checkpoint/internal/reader"
+	"github.com/gompio/gompio/checkpoint/internal/zarr"
+	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/mpiio"
+)
+
+// LoadSet fills a set's variables from a folder, on any number of ranks, and checks all that it reads.
+// It leaves ghost cells alone. Types and shapes must match; if they do not, nothing changes.
+// After any other error the cells of arrays are undefined, while lists and attributes are as they were.
+//
+// The folder may also be a Zarr v3 group that another library wrote, or one array, which then loads
+// under any name. It can be sharded or not, with the codecs bytes, crc32c and zstd.
+// A zarr.json may have 64 MiB, a chunk 2 GiB, and a shard 2^24 chunks.
+func LoadSet(ctx context.Context, c *comm.Comm, folder string, set Set, options ...Option) error {
+	settings := collect(options)
+	l, err := openSet(ctx, newJob("load", c, folder, settings.io), settings)
+	if err != nil {
+		return err
+	}
+	return l.load(ctx, set)
+}
+
+// A setLoad is a set whose metadata every rank has.
+type setLoad struct {
+	job
+	folder  disk.Path
+	catalog reader.Catalog
+	root    zarr.Node
+}
+
+func openSet(ctx context.Context, j job, settings settings) (l *setLoad, err error) {
+	l = &setLoad{job: j}
+	if l.folder, err = j.locate(ctx); err != nil {
+		return nil, err
+	}
+	l.catalog, err = fromFirstRank(ctx, j, func() (reader.Catalog, error) {
+		catalog, err := reader.Read(l.folder, settings.allowEdits)
+		if errors.Is(err, fs.ErrNotExist) {
+			_, _ = l.folder.Parent().Sweep() // A killed save may have moved it out of its way.
+			return reader.Read(l.folder, settings.allowEdits)
+		}
+		return catalog, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.root, err = zarr.ParseNode(l.catalog.Root)
+	return l, j.fail(err)
+}
+
+// An assignment waits until the whole load has succeeded.
+type assignment struct{ pointer, value reflect.Value }
+
+func (l *setLoad) load(ctx context.Context, set Set) error {
+	st, description, invalid := set.check(true)
+	if err := l.agreeOnText(ctx, invalid, description); err != nil {
+		return err
+	}
+	arrays, assignments, err := l.match(st)
+	if err = l.agree(ctx, err); err != nil {
+		return err
+	}
+	footers, err := fromFirstRank(ctx, l.job, func() ([][]byte, error) { return readFooters(slices.Concat(arrays...)) })
+	if err != nil {
+		return err
+	}
+	for i, a := range slices.Concat(arrays...) {
+		a.UseFooter(footers[i])
+	}
+	for i := 0; i < len(arrays) && err == nil; i++ {
+		v := st.variables[i]
+		if v.isList || v.slice.Elem().IsNil() {
+			var slice reflect.Value
+			slice, err = v.allocate()
+			assignments = append(assignments, assignment{v.slice, slice})
+		}
+		for n := 0; n < len(v.fields) && err == nil; n++ {
+			err = arrays[i][n].Read(ctx, v.fields[n].of(v.view()))
+		}
+	}
+	if err = l.agree(ctx, err); err != nil {
+		return err
+	}
+	for _, a := range assignments {
+		a.pointer.Elem().Set(a.value)
+	}
+	return nil
+}
+
+func readFooters(arrays []*reader.Array) (footers [][]byte, err error) {
+	footers = make([][]byte, len(arrays))
+	for i := 0; i < len(arrays) && err == nil; i++ {
+		footers[i], err = arrays[i].Footer()
+	}
+	return footers, err
+}
+
+// match finds the arrays of each variable, and the value of each attribute.
+func (l *setLoad) match(st state) (arrays [][]*reader.Array, attributes []assignment, err error) {
+	members := map[string]reader.Member{}
+	for _, m := range l.catalog.Members {
+		members[m.Name] = m
+	}
+	if !l.root.IsGroup && len(st.variables) == 1 {
+		members[st.variables[0].name] = l.catalog.Members[0]
+	}
+	for _, v := range st.variables {
+		columns, err := l.matchVariable(v, members)
+		if err != nil {
+			return nil, nil, err
+		}
+		arrays = append(arrays, columns)
+	}
+	for _, name := range slices.Sorted(maps.Keys(st.attributes)) {
+		text, pointer := l.root.Attributes[name], st.attributes[name]
+		if text == nil {
+			return nil, nil, errs.Mismatch("there is no attribute %q, only %.20q", name, slices.Sorted(maps.Keys(l.root.UserAttributes())))
+		}
+		value, err := decodeAttribute(text, pointer)
+		if err != nil {
+			return nil, nil, errs.Mismatch("attribute %q is %.80s: %v", name, text, err)
+		}
+		attributes = append(attributes, assignment{pointer, value})
+	}
+	return arrays, attributes, nil
+}
+
+func (l *setLoad) matchVariable(v *variable, members map[string]reader.Member) (arrays []*reader.Array, err error) {
+	for i, f := range v.fields {
+		name := v.name + f.suffix
+		m, found := members[name]
+		if !found {
+			return nil, errs.Mismatch("there is no array %q, only %.1000s", name, fmt.Sprintf("%q", slices.Sorted(maps.Keys(members))))
+		}
+		a, err := l.catalog.Open(l.folder, m)
+		if err != nil {
+			return nil, err
+		}
+		if v.isList && i == 0 {
+			v.block = l.shareOfList(v.name, cmp.Or(a.Shape[:min(len(a.Shape), 1)]...))
+		}
+		if shape := f.extend(box.Whole(v.block.Shape)).Count; a.Type != f.number || !slices.Equal(a.Shape, shape) {
+			return nil, errs.Mismatch("array %q holds %s of shape %v, not %s of shape %v", name, a.Type, a.Shape, f.number, shape)
+		}
+		arrays = append(arrays, a)
+	}
+	return arrays, nil
+}
+
+func (l *setLoad) shareOfList(name string, length int) Block {
+	var counts []int
+	if json.Unmarshal(l.root.Attributes[countsKey+name], &counts) == nil && len(counts) == l.comm.Size() && slices.Min(counts) >= 0 && slices.Max(counts) <= length {
+		if b := listBlock(counts, l.comm.Rank()); b.Shape[0] == length {
+			return b
+		}
+	}
+	return Decompose(l.comm, []int{length}, 0)
+}
+
+// allocate gives the variable new memory for its block.
+func (v *variable) allocate() (reflect.Value, error) {
+	length := v.block.Len()
+	if length > math.MaxInt/v.size || !fitsInMemory(length*v.size) {
+		return reflect.Value{}, as(mpiio.ErrNoMem, fmt.Errorf("array %q: there is no memory for %d elements of %d bytes", v.name, length, v.size))
+	}
+	slice := reflect.MakeSlice(v.slice.Type().Elem(), length, length)
+	v.bytes = memoryOf(slice)
+	useHugePages(v.bytes)
+	return slice, nil
+}
+
+// fitsInMemory asks the kernel first, since Go ends a process whose allocation fails.
+func fitsInMemory(size int) bool {
+	const surely, never = 1 << 28, 1 << 44
+	if size < surely || size > never {
+		return size < surely
+	}
+	probe, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	return err == nil && unix.Munmap(probe) == nil
+}

@@ -1,0 +1,89 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/gompio/gompio/checkpoint/internal/disk"
+	"github.com/gompio/gompio/mpiio"
+)
+
+// An output is a file of a draft that all ranks write.
+type output struct {
+	*mpiio.File
+	// staged says that writes only start, and that each keeps its buffer until the file is closed.
+	staged   bool
+	requests []*mpiio.Request
+	// failure is this rank's first in an independent write.
+	failure error
+}
+
+func (j job) create(ctx context.Context, path disk.Path, staged bool) (*output, error) {
+	f, err := mpiio.Open(ctx, j.comm, path.Name(), mpiio.WriteOnly|mpiio.Create, j.options...)
+	if err != nil {
+		return nil, err
+	}
+	return &output{File: f, staged: staged}, nil
+}
+
+// writeAlone leaves its error for close, where all ranks hear of it.
+func (o *output) writeAlone(ctx context.Context, offset int64, data []byte) {
+	if o.failure != nil || len(data) == 0 {
+		return
+	}
+	if !o.staged {
+		_, o.failure = o.WriteAt(ctx, offset, mpiio.Slice(data))
+		return
+	}
+	var request *mpiio.Request
+	if request, o.failure = o.IWriteAt(ctx, offset, mpiio.Slice(data)); o.failure == nil {
+		o.requests = append(o.requests, request)
+	}
+}
+
+func (o *output) writeTogether(ctx context.Context, offset int64, data []byte) error {
+	if o.staged {
+		o.writeAlone(ctx, offset, data)
+		return nil
+	}
+	_, err := o.WriteAtAll(ctx, offset, mpiio.Slice(data))
+	return err
+}
+
+// close syncs the file first, unless the save has failed. That failure is the same on all ranks.
+func (o *output) close(ctx context.Context, j job, failure error) error {
+	for _, request := range o.requests {
+		_, err := request.Wait(ctx)
+		o.failure = cmp.Or(o.failure, err)
+	}
+	if o.requests = nil; failure == nil {
+		failure = j.agree(ctx, o.failure)
+	}
+	if failure == nil {
+		failure = o.Sync(ctx)
+	}
+	return cmp.Or(failure, o.Close(ctx))
+}
+
+// shareDraft has rank 0 begin a draft, and returns each rank's path to it. Each keeps its own path to
+// the folder, unless the target is a link, which only rank 0 follows.
+func (j job) shareDraft(ctx context.Context, begin func(target disk.Path) (*disk.Draft, error)) (draft *disk.Draft, path disk.Path, err error) {
+	target, err := j.locate(ctx)
+	if err != nil {
+		return nil, path, err
+	}
+	type place struct{ Base, Linked string }
+	shared, err := fromFirstRank(ctx, j, func() (p place, err error) {
+		if draft, err = begin(target); err != nil {
+			return p, err
+		}
+		if p.Base = draft.Base(); draft.Target().String() != target.String() {
+			p.Linked = draft.String()
+		}
+		return p, nil
+	})
+	if shared.Linked != "" {
+		return draft, target.With(shared.Linked), err
+	}
+	return draft, target.Sibling(shared.Base), err
+}
