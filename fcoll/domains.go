@@ -1,77 +1,111 @@
 package fcoll
 
-import (
-	"math"
-	"math/bits"
-)
+import "math/bits"
 
-// Domains deals the file to aggregators in units, and cuts each unit into windows. With one
-// unit each they are even blocks; with a stripe as the unit they are stripe-cyclic.
-// In each round every aggregator serves one window.
+// Domains deals the file to aggregators in units: an even block for each, or stripe after stripe
+// if the file has several storage targets. An aggregator's domain is a row of segments, each
+// a range of the file within one unit. In a round it serves one window, which is one segment, or
+// several if the window is larger than a stripe.
 type Domains struct {
-	base, start, end int64
-	unit, window     int64
-	aggregators      int64
-	perUnit          int64 // windows in a unit
+	lo, hi        int64 // of the access
+	base          int64 // where the first unit starts
+	unit, segment int64
+	perUnit       int64 // segments in a unit
+	perWindow     int64 // segments in a window
+	aggregators   int64
+	cyclic        bool
 }
 
 // Split deals the bytes [lo, hi) to at most so many aggregators.
-func (g Geometry) Split(lo, hi int64, aggregators int) Domains {
-	d := Domains{start: lo, end: hi, window: g.Window, aggregators: int64(aggregators)}
-	if g.Stripe > 0 {
-		// Starting on a whole cycle keeps stripe i with aggregator i mod n in every call.
-		d.unit = g.Stripe
-		d.base = lo - lo%(d.unit*d.aggregators)
+func (g Geometry) Split(lo, hi int64, aggregators int, write bool) Domains {
+	if write {
+		aggregators = g.writersAmong(aggregators)
+	}
+	d := Domains{lo: lo, hi: hi, aggregators: int64(aggregators), perWindow: 1, cyclic: g.targets > 0 && aggregators > 1}
+	d.segment = g.windowFor((hi - lo) / d.aggregators)
+	if d.cyclic {
+		// Starting on a whole cycle keeps stripe i with aggregator i mod n in every access.
+		cycle := g.Stripe * d.aggregators
+		d.unit, d.base = g.Stripe, lo-lo%cycle
+		d.perWindow = min(max(d.segment/d.unit, 1), ceilDiv(hi-d.base, cycle))
 	} else {
 		d.base = lo - lo%g.alignment
 		d.unit = roundUp(ceilDiv(hi-d.base, d.aggregators), g.alignment)
 		d.aggregators = ceilDiv(hi-d.base, d.unit)
 	}
-	d.perUnit = ceilDiv(d.unit, d.window)
+	d.segment = min(d.segment, d.unit)
+	d.perUnit = ceilDiv(d.unit, d.segment)
 	return d
 }
 
 // Count returns how many aggregators have a domain. They are the first ones.
 func (d *Domains) Count() int { return int(d.aggregators) }
 
+// Cyclic reports whether stripes are dealt in turn. If not, each domain is one block.
+func (d *Domains) Cyclic() bool { return d.cyclic }
+
 // Owner returns the aggregator that serves the byte at offset.
 func (d *Domains) Owner(offset int64) int { return int((offset - d.base) / d.unit % d.aggregators) }
 
-// Grain returns the log of a power of two that divides the start of every window.
-func (d *Domains) Grain() int { return bits.TrailingZeros64(uint64(d.base | d.unit | d.window)) }
-
-// Bounds returns the bytes of an aggregator's window. They may lie past the end.
-func (d *Domains) Bounds(aggregator int, round int64) (lo, hi int64) {
-	start := d.base + (round/d.perUnit*d.aggregators+int64(aggregator))*d.unit
-	lo = start + round%d.perUnit*d.window
-	return lo, min(lo+d.window, start+d.unit)
+// Segment returns the bytes of one of an aggregator's segments. They may lie outside the access.
+func (d *Domains) Segment(aggregator int, index int64) (lo, hi int64) {
+	start := d.base + (index/d.perUnit*d.aggregators+int64(aggregator))*d.unit
+	lo = start + index%d.perUnit*d.segment
+	return max(lo, d.firstPage()), min(lo+d.segment, start+d.unit)
 }
 
-// RoundAt returns the first round in which the aggregator's window ends after offset.
-func (d *Domains) RoundAt(aggregator int, offset int64) int64 {
+// firstPage is where segments are cut off, so that a small access needs a small window.
+func (d *Domains) firstPage() int64 { return d.lo &^ (pageSize - 1) }
+
+// segmentAt returns the first of an aggregator's segments that ends after offset.
+func (d *Domains) segmentAt(aggregator int, offset int64) int64 {
 	unit, within := (offset-d.base)/d.unit, (offset-d.base)%d.unit
 	cycle, owner := unit/d.aggregators, int(unit%d.aggregators)
 	switch {
 	case owner == aggregator:
-		return cycle*d.perUnit + within/d.window
+		return cycle*d.perUnit + within/d.segment
 	case owner < aggregator:
 		return cycle * d.perUnit
 	}
 	return (cycle + 1) * d.perUnit
 }
 
-// Rounds returns the first round that can hold a byte, and one past the last.
-func (d *Domains) Rounds() (first, end int64) {
-	first = math.MaxInt64
-	for aggregator := range int(d.aggregators) {
-		first = min(first, d.RoundAt(aggregator, d.start))
-		last := d.RoundAt(aggregator, d.end-1)
-		if start, _ := d.Bounds(aggregator, last); start < d.end {
-			last++
-		}
-		end = max(end, last)
+// roundsOf returns the first round in which an aggregator can have a byte, and one past the last.
+// They are never and 0 if the access misses its domain.
+func (d *Domains) roundsOf(aggregator int) (first, end int64) {
+	first, end = d.segmentAt(aggregator, d.lo), d.segmentAt(aggregator, d.hi-1)
+	if d.Owner(d.hi-1) == aggregator {
+		end++
+	}
+	if first == end {
+		return never, 0
+	}
+	return first / d.perWindow, ceilDiv(end, d.perWindow)
+}
+
+// rounds is roundsOf for all aggregators together.
+func (d *Domains) rounds() (first, end int64) {
+	first = never
+	for aggregator := range d.Count() {
+		from, to := d.roundsOf(aggregator)
+		first, end = min(first, from), max(end, to)
 	}
 	return first, end
+}
+
+// pitch is the distance between the segments in a window.
+func (d *Domains) pitch() int64 { return roundUp(min(d.segment, d.hi-d.firstPage()), wordBits) }
+
+func (d *Domains) windowSize() int64 { return d.perWindow * d.pitch() }
+
+// grain returns the log of a power of two that divides every segment's bounds. No word of a
+// bitmap at that grain stands for bytes of two segments.
+func (d *Domains) grain() int {
+	edges := d.base | d.unit | d.segment | d.firstPage()
+	if d.perWindow > 1 {
+		edges |= d.pitch() / wordBits
+	}
+	return bits.TrailingZeros64(uint64(edges))
 }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

@@ -1,14 +1,19 @@
 // Package fcoll is collective I/O: it decides whether aggregation pays, and runs the
 // two-phase exchange.
 //
+// Ranks copy only to and from windows in their own node's memory. If an aggregator is on another
+// node, that window is a relay: it merges the node's pieces, and one rank forwards them in one
+// message. A rank that is alone on its node needs no relay, and sends from the caller's buffer.
+//
 // It is a layer of the engine. Its entry points take internal types, so programs reach it
 // only through package mpiio, and its names are no part of the stable API.
 package fcoll
 
 import (
 	"context"
-	"math/bits"
+	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/access"
@@ -29,7 +34,26 @@ type Engine struct {
 	aggregators []int // their ranks
 	mine        int   // this rank's index in aggregators, or -1
 	node        node
-	call        call // reused, so that a call allocates nothing
+	loop        loop // reused for the sake of its buffers
+}
+
+// A File is where an aggregator's windows go. Several may be on their way at once.
+type File interface {
+	// ReadWindow fills window from offset, and returns how much of it the file holds.
+	ReadWindow(window []byte, offset int64) (int64, error)
+	// WriteWindow writes the covered bytes of a window that mirrors the file from offset start.
+	// On an error, all covered bytes below the offset that it returns were written.
+	WriteWindow(ctx context.Context, window []byte, start int64, covered access.Coverage) (int64, error)
+}
+
+// A Result is one rank's part in the outcome of a collective transfer.
+type Result struct {
+	// Reached is the file offset below which this rank knows of no missing byte. For a write
+	// the least of all ranks counts. For a read it is where this rank's data ends.
+	Reached int64
+	// Err is this rank's first I/O error. The loop runs to its end in spite of one.
+	// If there is no memory for the windows, nothing moves, and it wraps ENOMEM on all ranks.
+	Err error
 }
 
 // New returns an Engine that must be configured before use.
@@ -45,20 +69,28 @@ func (e *Engine) Configure(_ context.Context, traits *driver.Traits, hints *acce
 	}
 	e.aggregators = geometry.Aggregators(e.group.Nodes(), hints.PerNode)
 	e.mine = slices.Index(e.aggregators, e.group.Rank())
-	e.geometry, e.perNode, e.private, e.node.window = geometry, hints.PerNode, hints.Private, 0
+	e.geometry, e.perNode, e.private = geometry, hints.PerNode, hints.Private
+	e.node.capacity = capacity{}
 	return nil
 }
 
-// provide makes sure of windows that hold so many bytes.
-func (e *Engine) provide(ctx context.Context, g *group.Group, size int64) error {
-	if size <= e.node.window {
-		return nil
+// Run moves t through the aggregators, over g, which is a view of the engine's group. Every rank
+// calls it with the same summary, and the ranks agree on something before they call it again.
+// An error means that the group has failed.
+func (e *Engine) Run(ctx context.Context, g *group.Group, file File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
+	if !e.cached {
+		g = g.Yielding()
 	}
-	if err := e.node.release(); err != nil {
-		g.Revoke(err)
-		return err
+	l := &e.loop
+	l.Engine, l.group, l.file, l.counters, l.transfer = e, g, file, counters, *t
+	defer l.forget()
+	if err := e.provide(ctx, g, l.plan(all)); err != nil {
+		if g.Err() != nil {
+			return Result{}, err
+		}
+		return Result{all.Lo, fmt.Errorf("collective windows: %w: %w", syscall.ENOMEM, err)}, nil
 	}
-	return e.node.build(ctx, g, e.aggregators, min(e.Window(), 1<<bits.Len64(uint64(size-1))), e.private)
+	return l.run(ctx)
 }
 
 // Close releases the windows. All ranks call it at the same point.
@@ -67,5 +99,5 @@ func (e *Engine) Close() error { return e.node.release() }
 // Aggregators returns the ranks that do the I/O. The caller must not change the list.
 func (e *Engine) Aggregators() []int { return e.aggregators }
 
-// Window returns the size of an aggregator's requests.
+// Window returns the most bytes that an aggregator serves in a round.
 func (e *Engine) Window() int64 { return e.geometry.Window }

@@ -16,41 +16,58 @@ const (
 	remoteWindow = 4 << 20
 	// cachedAggregators is how many ranks of a node it takes to keep a page cache busy.
 	cachedAggregators = 4
-	// finestDomain keeps a small access from being cut up among many aggregators.
-	finestDomain = 1 << 20
+	// smallestCut keeps a small access from being cut into many domains or requests.
+	smallestCut = 1 << 20
+
+	defaultQueueDepth = 2
+	maxQueueDepth     = 16
+	// windowBudget bounds an aggregator's windows, and a node's relays, unless it takes
+	// more for the loop to move at all.
+	windowBudget = 48 << 20
 )
 
 // Geometry is what the aggregators and domains of a file follow from.
 type Geometry struct {
-	// Window is the size of an aggregator's requests. Stripe is 0 for even blocks.
+	// Window is the most bytes that an aggregator serves in a round. Stripe is 0 if the file has none.
 	Window, Stripe int64
 
-	alignment int64
-	wanted    int   // aggregators; 0 for as many as the nodes allow
-	perNode   int64 // unless a hint says otherwise
-	targets   int   // that the number of aggregators must divide, or be a multiple of
+	alignment      int64
+	smallestWindow int64 // to which that of a small access may shrink
+	queueDepth     int   // windows of one aggregator in I/O at once
+	wanted         int   // aggregators; 0 for as many as the nodes allow
+	perNode        int64 // unless a hint says otherwise
+	targets        int   // the stripe count, or 0 if it is 1
+	writers        int   // the most aggregators that write to those targets
 }
 
 // GeometryFor lays the hints over what the driver prefers.
 func GeometryFor(traits *driver.Traits, hints *access.Aggregation) Geometry {
-	g, natural := Geometry{wanted: hints.Aggregators, perNode: 1}, int64(remoteWindow)
-	if access.Cached(traits) {
-		g.perNode, natural = cachedAggregators, cachedWindow
+	g := Geometry{Stripe: traits.StripeSize, wanted: hints.Aggregators, perNode: cachedAggregators, queueDepth: 1}
+	cached, natural := access.Cached(traits), int64(cachedWindow)
+	if !cached {
+		natural, g.perNode = remoteWindow, 1
+		g.queueDepth = min(cmp.Or(traits.QueueDepth, defaultQueueDepth), maxQueueDepth)
 	}
 	g.Window = cmp.Or(hints.Window, traits.Window, natural)
 	boundary := cmp.Or(hints.Alignment, traits.Alignment, 1)
+	if cached && hints.Alignment == 0 && g.Window < boundary {
+		boundary = 1 // A page cache does not mind, and a hint has asked for a fine cut.
+	}
+	if g.Stripe > 0 {
+		boundary = roundUp(boundary, g.Stripe)
+	}
 	if g.Window > boundary {
 		g.Window -= g.Window % boundary
-	} else if hints.Window != 0 && hints.Alignment == 0 {
-		boundary = 1 // Windows that small cannot keep to it anyway.
 	}
-	g.alignment = roundUp(min(g.Window, finestDomain), boundary)
-	if traits.StripeSize > 0 {
-		g.Stripe, g.targets = traits.StripeSize, max(traits.StripeCount, 1)
-		g.Window = min(g.Window, g.Stripe)
-		g.wanted = cmp.Or(g.wanted, g.targets*max(hints.PerStripe, 1))
+	g.alignment, g.smallestWindow = roundUp(min(g.Window, smallestCut), boundary), g.Window
+	if !cached && hints.Window == 0 {
+		g.smallestWindow = max(smallestCut, access.RequestBytes(traits))
 	}
-	if g.wanted > 0 {
+	if g.Stripe > 0 && traits.StripeCount > 1 {
+		g.targets = traits.StripeCount
+		g.writers = cmp.Or(g.wanted, g.targets*max(hints.PerStripe, 1))
+	}
+	if g.wanted > 0 || g.targets > 0 {
 		g.perNode = math.MaxInt64
 	}
 	return g
@@ -62,9 +79,8 @@ func (g Geometry) Aggregators(nodes []int, perNode []int64) []int {
 	if perNode == nil {
 		perNode = []int64{g.perNode}
 	}
-	wanted := cmp.Or(g.wanted, len(nodes))
+	seen, wanted := make([]int64, slices.Max(nodes)+1), cmp.Or(g.wanted, len(nodes))
 	var ranks []int
-	seen := make([]int64, slices.Max(nodes)+1)
 	for level := int64(0); len(ranks) < wanted; level++ {
 		before := len(ranks)
 		clear(seen)
@@ -74,17 +90,37 @@ func (g Geometry) Aggregators(nodes []int, perNode []int64) []int {
 			}
 			seen[node]++
 		}
-		if len(ranks) == before {
+		if len(ranks) == before || g.targets > 0 && len(ranks) >= g.writers {
 			break
 		}
 	}
 	if len(ranks) == 0 {
 		return []int{0}
 	}
-	// Each storage target then has its own writers.
-	for n := len(ranks); g.targets > 0 && g.targets%n != 0 && n%g.targets != 0; n-- {
-		ranks = ranks[:n-1]
-	}
+	// Readers do not contend for locks, so a narrow stripe leaves no node without one.
+	ranks = ranks[:max(g.writersAmong(len(ranks)), min(len(ranks), len(seen)))]
 	slices.Sort(ranks)
 	return ranks
+}
+
+// writersAmong returns how many of n aggregators write. Their number divides the stripe count or
+// is a multiple of it, so that each storage target has writers of its own.
+func (g Geometry) writersAmong(n int) int {
+	if g.targets == 0 {
+		return n
+	}
+	n = min(n, g.writers)
+	for g.targets%n != 0 && n%g.targets != 0 {
+		n--
+	}
+	return n
+}
+
+// windowFor cuts a small domain finer, so that its requests overlap each other and the exchange.
+func (g Geometry) windowFor(domain int64) int64 {
+	window := g.Window
+	for window/2 >= g.smallestWindow && window > domain/int64(2*g.queueDepth) && window%(2*pageSize) == 0 {
+		window /= 2
+	}
+	return window
 }

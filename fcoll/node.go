@@ -2,125 +2,119 @@ package fcoll
 
 import (
 	"context"
+	"math/bits"
 	"unsafe"
 
-	"github.com/gompio/gompio/internal/access"
+	"github.com/gompio/gompio/internal/comm/backend"
 	"github.com/gompio/gompio/internal/comm/group"
 )
 
-// depth is the number of windows that an aggregator has in flight: one being offered, one in
-// I/O and one being taken.
-const depth = 3
+const (
+	pageSize  = 4096
+	cacheLine = 64
+	// smallestCapacity spares a run of small accesses from growing the windows again and again.
+	smallestCapacity = 64 << 10
+	// An aggregator has windows in I/O, one being offered and one being taken.
+	maxDepth = maxQueueDepth + 2
+)
 
-const pageSize = 4096
+// capacity is how much of everything an exchange needs. It is the same on all ranks.
+type capacity struct {
+	windowSize  int64
+	aggregators int // that have windows: the first ones
+	depth       int // windows of each
+	relays      int // on a node of several ranks
+}
 
-func wholePages(size int64) int64 { return (size + pageSize - 1) &^ (pageSize - 1) }
+func (c capacity) union(d capacity) capacity {
+	return capacity{max(c.windowSize, d.windowSize), max(c.aggregators, d.aggregators), max(c.depth, d.depth), max(c.relays, d.relays)}
+}
 
 // node is the memory that the ranks of one node share, as one of them sees it.
 type node struct {
-	region *group.Region // nil for private windows
-	nodes  []int         // nil for private windows
-	self   int
-	window int64
+	capacity capacity
+	region   *group.Region // nil for private windows
+	topology *backend.Topology
+	ranks    []int
 
-	ranks, aggregators uint32
-	stages             *[depth]stageGates
-	slots              [][depth]slot // by aggregator; zero for those of other nodes
-	// steps counts the steps of all calls so far, from which the gates' targets follow.
-	steps uint64
+	// local lists the aggregators of this node that have windows, and windows has theirs.
+	local   []int
+	windows [][]window
+	relays  []window
+
+	// For each window of an aggregator: all ranks have offered their pieces, and the I/O is done.
+	offered, served [maxDepth]barrier
+	// For the relays: all ranks have put in what they have, and all have taken out what they want.
+	filled, drained barrier
 }
 
-// stageGates are the two barriers of one step. Nobody waits at them in the step in which it
-// arrives, so that a rank packs the next window while its neighbour writes the last.
-type stageGates struct {
-	offered group.Gate // one arrival from each rank
-	_       [56]byte
-	served  group.Gate // one arrival from each aggregator
-	_       [56]byte
+// A barrier is split, so that a rank arrives, works on, and waits only when it has to.
+type barrier struct {
+	gate *group.Gate
+	// target is the gate's count once all who are expected so far have arrived.
+	target uint32
 }
 
-// A slot holds one window of one aggregator.
-type slot struct {
-	*slotHeader
-	covered []uint64
-	data    []byte
-}
-
-type slotHeader struct {
-	// Ranks take tickets to claim their bytes one at a time, then copy side by side.
-	tickets, serving, copied group.Gate
-	// lo and hi bound the claimed bytes. The slot is empty while hi is 0.
-	lo, hi int64
-	// held is how far the file reached into the window when it was read.
-	held int64
-	_    [16]byte
-}
-
-const headerSize = int64(unsafe.Sizeof(slotHeader{}))
-
-func (n *node) build(ctx context.Context, g *group.Group, aggregators []int, window int64, private bool) error {
-	*n = node{self: g.Rank(), window: window}
-	if !private {
-		n.nodes = g.Nodes()
+// provide makes sure of the memory. It is collective if that has to grow.
+func (e *Engine) provide(ctx context.Context, g *group.Group, need capacity) error {
+	n := &e.node
+	if n.capacity.union(need) == n.capacity {
+		return nil
 	}
-	for rank := range g.Size() {
+	rounded := int64(1) << bits.Len64(uint64(max(need.windowSize, smallestCapacity)-1))
+	need.windowSize = max(need.windowSize, min(rounded, e.Window()))
+	need = need.union(n.capacity)
+	if err := n.release(); err != nil {
+		g.Revoke(err)
+		return err
+	}
+	if n.topology = g.Topology(); e.private {
+		n.topology = backend.NewTopology(g.Size(), func(rank int) int { return rank })
+	}
+	n.ranks = n.topology.NodeRanks(g.Rank())
+	for aggregator, rank := range e.aggregators[:need.aggregators] {
 		if n.has(rank) {
-			n.ranks++
+			n.local = append(n.local, aggregator)
 		}
 	}
-	for _, rank := range aggregators {
-		if n.has(rank) {
-			n.aggregators++
-		}
+	relays := need.relays
+	if len(n.ranks) == 1 || len(n.local) == need.aggregators {
+		relays = 0
 	}
-	if private {
+	_, footprint := windowLayout(need.windowSize)
+	size := pageSize + (len(n.local)*need.depth+relays)*int(footprint)
+	if e.private {
+		n.layOut(backend.HeapMemory(size).Bytes(), need, relays)
 		return nil
 	}
 	var err error
-	if n.region, err = g.Share(ctx, int(n.memorySize())); err != nil {
-		*n = node{}
+	if n.region, err = g.Share(ctx, size); err == nil {
+		n.layOut(n.region.Bytes(), need, relays)
 	}
 	return err
 }
 
-// slotLayout returns the words of a slot's bitmap, where its data starts, and its size.
-// The bitmap follows the header, so that a small access touches few cache lines.
-func (n *node) slotLayout() (words, dataAt, size int64) {
-	words = (n.window + 63) / 64
-	dataAt = wholePages(headerSize + 8*words)
-	return words, dataAt, dataAt + wholePages(n.window)
-}
-
-func (n *node) memorySize() int64 {
-	_, _, slotSize := n.slotLayout()
-	return pageSize + int64(n.aggregators)*depth*slotSize
-}
-
-// layOut finds the gates and slots in the memory. It waits for their first use, since many
-// files never exchange, and windows on Go's heap have to be cleared.
-func (n *node) layOut(aggregators []int) {
-	if n.stages != nil {
-		return
+// layOut finds the barriers in the first page of the memory, and the windows in the rest.
+func (n *node) layOut(memory []byte, c capacity, relays int) {
+	gates, memory := memory[:pageSize], memory[pageSize:]
+	place := func(b *barrier) { b.gate, gates = (*group.Gate)(unsafe.Pointer(&gates[0])), gates[cacheLine:] }
+	place(&n.filled)
+	place(&n.drained)
+	for i := range c.depth {
+		place(&n.offered[i])
+		place(&n.served[i])
 	}
-	var memory []byte
-	if n.region != nil {
-		memory = n.region.Bytes()
-	} else {
-		memory = make([]byte, n.memorySize())
-	}
-	words, dataAt, slotSize := n.slotLayout()
-	n.stages, n.slots = (*[depth]stageGates)(unsafe.Pointer(&memory[0])), make([][depth]slot, len(aggregators))
-	memory = memory[pageSize:]
-	for i, rank := range aggregators {
-		for j := 0; j < depth && n.has(rank); j++ {
-			n.slots[i][j] = slot{
-				slotHeader: (*slotHeader)(unsafe.Pointer(&memory[0])),
-				covered:    unsafe.Slice((*uint64)(unsafe.Pointer(&memory[headerSize])), words),
-				data:       memory[dataAt : dataAt+n.window],
-			}
-			memory = memory[slotSize:]
+	carve := func(count int) []window {
+		windows := make([]window, count)
+		for i := range windows {
+			windows[i], memory = newWindow(memory, c.windowSize)
 		}
+		return windows
 	}
+	for range n.local {
+		n.windows = append(n.windows, carve(c.depth))
+	}
+	n.relays, n.capacity = carve(relays), c
 }
 
 func (n *node) release() error {
@@ -133,70 +127,4 @@ func (n *node) release() error {
 }
 
 // has reports whether rank shares this rank's windows.
-func (n *node) has(rank int) bool {
-	return rank == n.self || n.nodes != nil && n.nodes[rank] == n.nodes[n.self]
-}
-
-// gates returns a step's barriers, and how often each party has arrived once it is through.
-func (n *node) gates(step uint64) (*stageGates, uint32) {
-	return &n.stages[step%depth], uint32(step/depth + 1)
-}
-
-// A piece is the part of one rank's access that falls in one window.
-type piece struct {
-	peer int // the rank at the other end
-	// transfer's file offsets count from the window's start.
-	transfer access.Transfer
-}
-
-// claim adds a piece to the slot and, for a write, copies it in. A piece that overlaps an
-// earlier one waits for those and copies alone, so that no byte has two writers at once.
-func (c *call) claim(ctx context.Context, s *slot, t *access.Transfer) error {
-	g := c.group
-	lo, hi := t.File.Offset(t.FilePos), t.File.Offset(t.FilePos+t.Length-1)+1
-	first, end := access.WordRange(lo, hi, c.grain)
-	if t.Write {
-		t.File.Mark(c.blankMarks(first, end), c.grain, t.FilePos, t.Length)
-	}
-
-	ticket := g.Advance(&s.tickets, 1) - 1
-	if err := g.Await(ctx, &s.serving, ticket); err != nil {
-		return err
-	}
-	if s.hi == 0 || lo < s.lo {
-		s.lo = lo
-	}
-	s.hi = max(s.hi, hi)
-	if t.Write && merge(s.covered[first:end], c.marks[first:end]) {
-		if err := g.Await(ctx, &s.copied, ticket); err != nil {
-			return err
-		}
-		defer g.Advance(&s.serving, 1)
-	} else {
-		g.Advance(&s.serving, 1)
-	}
-	if t.Write {
-		t.CopyWindow(s.data, 0, 0, t.Length)
-	}
-	g.Advance(&s.copied, 1)
-	return nil
-}
-
-// blankMarks returns this rank's own bitmap, with the words from first to end cleared.
-func (c *call) blankMarks(first, end int64) []uint64 {
-	if int64(len(c.marks)) < end {
-		c.marks = make([]uint64, end)
-	}
-	clear(c.marks[first:end])
-	return c.marks
-}
-
-// merge adds marks to covered, and reports whether any was there already.
-func merge(covered, marks []uint64) bool {
-	var common uint64
-	for i, mark := range marks {
-		common |= covered[i] & mark
-		covered[i] |= mark
-	}
-	return common != 0
-}
+func (n *node) has(rank int) bool { return n.topology.Nodes()[rank] == n.topology.Nodes()[n.ranks[0]] }

@@ -1,194 +1,263 @@
 package fcoll
 
 import (
+	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gompio/gompio/internal/access"
 	"github.com/gompio/gompio/internal/comm/group"
-	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
-// A notice tells an aggregator on another node about one piece: the next round in which the
-// sender will speak, the size of the piece's layout, and the layout itself if it fits.
-// Every rank sends each aggregator a notice in the first round, and later ones only as announced.
-const (
-	noticeSize   = 128
-	noticeLayout = 16
-	inlineLayout = noticeSize - noticeLayout
-)
+const maxRelays = 16
 
-var errGarbled = errors.New("garbled collective message")
-
-// remote is the part of a call that talks to other nodes.
+// remote is the part of the loop that talks to other nodes.
+//
+// A node has a few relays, however many aggregators there are, so a round goes over those in
+// passes. Each node starts at another aggregator, so that all of them are busy in every pass.
 type remote struct {
-	any   bool
-	first int64
-	// due is, on an aggregator, the round of each rank's next notice.
+	relays int // aggregators in a pass
+	passes int // 0 if all ranks share a node
+	// due has, by aggregator, the round of the next message that this rank forwards to it.
 	due []int64
+	// sources are, on an aggregator, the ranks that forward to it, in the order of their messages.
+	sources []source
 
 	sends, receives []group.Message
-	outbox, inbox   []byte
+	headers         []byte
 }
 
-func (r *remote) start(e *Engine, first int64, aggregates bool) {
-	r.any, r.first, r.due = int(e.node.ranks) < e.group.Size(), first, r.due[:0]
-	for rank := 0; r.any && aggregates && rank < e.group.Size(); rank++ {
-		if e.node.has(rank) {
-			r.due = append(r.due, never)
-		} else {
-			r.due = append(r.due, first)
+type source struct {
+	pass, rank int
+	due        int64
+}
+
+// relaysNeeded returns how many aggregators a pass covers.
+func (l *loop) relaysNeeded() int {
+	nodes := l.group.Topology().NodeCount()
+	if l.private || nodes == l.group.Size() {
+		return l.domains.Count() // They cost no memory.
+	}
+	return min(l.domains.Count(), maxRelays, int(max(windowBudget/l.domains.windowSize(), 1)))
+}
+
+// firstAggregator returns where the passes of rank's node start.
+func (l *loop) firstAggregator(rank int) int {
+	topology := l.node.topology
+	return topology.Nodes()[rank] * l.domains.Count() / topology.NodeCount()
+}
+
+// forwarder returns the rank that sends a relay of a node. The last ranks are least likely to aggregate.
+func forwarder(ranks []int, relay int) int { return ranks[len(ranks)-1-relay%len(ranks)] }
+
+// startRemote expects a message from each node to each aggregator in the first round. Every
+// message names the round of the next.
+func (l *loop) startRemote() {
+	r, topology, count := &l.remote, l.node.topology, l.domains.Count()
+	r.passes, r.due, r.sources = 0, r.due[:0], r.sources[:0]
+	if topology.NodeCount() == 1 {
+		return
+	}
+	r.passes = (count + r.relays - 1) / r.relays
+	for aggregator := range count {
+		due := l.first
+		if first, _ := l.domains.roundsOf(aggregator); first == never {
+			due = never
+		}
+		r.due = append(r.due, due)
+	}
+	for node := 0; l.aggregates() && node < topology.NodeCount(); node++ {
+		if rank := topology.Leader(node); !l.node.has(rank) {
+			place := (l.mine - l.firstAggregator(rank) + count) % count
+			r.sources = append(r.sources, source{place / r.relays, forwarder(topology.NodeRanks(rank), place%r.relays), r.due[l.mine]})
+		}
+	}
+	slices.SortFunc(r.sources, func(a, b source) int { return cmp.Or(a.pass-b.pass, a.rank-b.rank) })
+}
+
+// inPass yields the aggregators of a pass that are on other nodes, each after its relay's index.
+func (l *loop) inPass(pass int) func(yield func(relay, aggregator int) bool) {
+	return func(yield func(relay, aggregator int) bool) {
+		count, first := l.domains.Count(), pass*l.remote.relays
+		start := l.firstAggregator(l.group.Rank()) + first
+		for relay := range min(l.remote.relays, count-first) {
+			if aggregator := (start + relay) % count; !l.node.has(l.aggregators[aggregator]) && !yield(relay, aggregator) {
+				return
+			}
 		}
 	}
 }
 
-// exchange swaps the queued messages.
-func (c *call) exchange(ctx context.Context) error {
-	r := &c.remote
-	err := c.group.Exchange(ctx, r.sends, r.receives)
-	clear(r.sends)
-	clear(r.receives)
-	r.sends, r.receives = r.sends[:0], r.receives[:0]
-	return err
+// alone reports whether this rank has its node to itself, and so needs no relays.
+func (l *loop) alone() bool { return len(l.node.ranks) == 1 }
+
+func (l *loop) arrive(b *barrier) {
+	b.target += uint32(len(l.node.ranks))
+	l.group.Advance(b.gate, 1)
 }
 
-// offerRemote describes this rank's pieces to their aggregators, and claims those it hosts.
-func (c *call) offerRemote(ctx context.Context, s *step) error {
-	r := &c.remote
-	spilled := c.queueNotices(s)
-	var senders []int
-	for rank, round := range r.due {
-		if round == s.round {
-			senders = append(senders, rank)
-		}
-	}
-	notices := c.expect(senders, noticeSize)
-	if err := c.exchange(ctx); err != nil {
-		return err
-	}
+func (l *loop) await(ctx context.Context, b *barrier) error {
+	return l.group.Await(ctx, b.gate, b.target)
+}
 
-	r.sends = append(r.sends, spilled...)
-	layouts := make([][]byte, len(senders))
-	for i, rank := range senders {
-		notice := notices[i*noticeSize:][:noticeSize]
-		r.due[rank] = int64(binary.LittleEndian.Uint64(notice))
-		if size := binary.LittleEndian.Uint64(notice[8:]); size <= inlineLayout {
-			layouts[i] = notice[noticeLayout:][:size]
-		} else if size/noticeSize <= uint64(c.engine.Window()) {
-			layouts[i] = make([]byte, size)
-			r.receives = append(r.receives, group.Message{Peer: rank, Data: layouts[i]})
-		} else {
-			return fmt.Errorf("%w from rank %d: a layout of %d bytes", errGarbled, rank, size)
-		}
-	}
-	if err := c.exchange(ctx); err != nil {
-		return err
-	}
-	for i, rank := range senders {
-		if err := c.host(s, rank, layouts[i]); err != nil {
-			return fmt.Errorf("%w from rank %d: %w", errGarbled, rank, err)
-		}
-	}
-
-	if c.transfer.Write {
-		return c.deliver(ctx, s, s.sent, s.hosted)
-	}
-	for i := range s.hosted {
-		if err := c.claim(ctx, c.slot(c.engine.mine, s.service), &s.hosted[i].transfer); err != nil {
+// offerRemote merges the node's pieces for each aggregator elsewhere, and tells it of them.
+func (l *loop) offerRemote(ctx context.Context, s *step) error {
+	s.outgoing, s.incoming = s.outgoing[:0], s.incoming[:0]
+	sources := l.remote.sources
+	for pass := range l.remote.passes {
+		if err := l.fillRelays(ctx, pass, s.round); err != nil {
 			return err
 		}
+		// Past this barrier an aggregator also has its own window to itself.
+		if err := l.await(ctx, &l.node.filled); err != nil {
+			return err
+		}
+		sent, received := len(s.outgoing), len(s.incoming)
+		l.forward(s, pass)
+		for ; len(sources) > 0 && sources[0].pass == pass; sources = sources[1:] {
+			if from := &sources[0]; from.due == s.round {
+				addMessage(&s.incoming, message{pass: pass, peer: from.rank, window: l.ownWindow(s), due: &from.due})
+			}
+		}
+		if err := l.announce(ctx, s.outgoing[sent:], s.incoming[received:]); err != nil {
+			return err
+		}
+		if l.transfer.Write {
+			if err := l.deliver(ctx, s.round, s.outgoing[sent:], s.incoming[received:]); err != nil {
+				return err
+			}
+		}
+		l.arrive(&l.node.drained)
 	}
 	return nil
 }
 
-// queueNotices queues this round's notices, and returns the layouts that did not fit in them.
-func (c *call) queueNotices(s *step) (spilled []group.Message) {
-	r, pieces := &c.remote, s.sent
-	r.outbox = slices.Grow(r.outbox[:0], noticeSize*len(c.cursors))
-	for aggregator, cursor := range c.cursors {
-		rank := c.engine.aggregators[aggregator]
-		hasPiece := len(pieces) > 0 && pieces[0].peer == rank
-		if !hasPiece && (s.round != r.first || c.engine.node.has(rank)) {
+func (l *loop) fillRelays(ctx context.Context, pass int, round int64) error {
+	if err := l.await(ctx, &l.node.drained); err != nil {
+		return err
+	}
+	for relay, aggregator := range l.inPass(pass) {
+		if l.alone() {
+			break
+		}
+		w, pieces := &l.node.relays[relay], l.advance(aggregator, round)
+		for i := range pieces {
+			if err := l.put(ctx, w, &pieces[i], 0); err != nil {
+				return err
+			}
+		}
+		for mine, theirs := never-l.next[aggregator], w.soonest.Load(); mine > theirs; theirs = w.soonest.Load() {
+			w.soonest.CompareAndSwap(theirs, mine)
+		}
+	}
+	l.arrive(&l.node.filled)
+	return nil
+}
+
+// forward adds the messages that this rank owes in a pass.
+func (l *loop) forward(s *step, pass int) {
+	sent := len(s.outgoing)
+	for relay, aggregator := range l.inPass(pass) {
+		if forwarder(l.node.ranks, relay) != l.group.Rank() {
 			continue
 		}
-		notice := r.outbox[aggregator*noticeSize : (aggregator+1)*noticeSize : (aggregator+1)*noticeSize]
-		var encoded []byte
-		if hasPiece {
-			t := &pieces[0].transfer
-			encoded = t.File.AppendSlice(notice[noticeLayout:noticeLayout], t.FilePos, t.Length)
-			pieces = pieces[1:]
+		due := &l.remote.due[aggregator]
+		m := message{pass: pass, peer: l.aggregators[aggregator], aggregator: aggregator, due: due}
+		var next int64
+		if !l.alone() {
+			m.window = &l.node.relays[relay]
+			next = never - m.window.soonest.Swap(0)
 		}
-		binary.LittleEndian.PutUint64(notice, uint64(cursor.round))
-		binary.LittleEndian.PutUint64(notice[8:], uint64(len(encoded)))
-		r.sends = append(r.sends, group.Message{Peer: rank, Data: notice})
-		c.counters.MetadataBytes.Add(noticeSize)
-		if len(encoded) > inlineLayout {
-			spilled = append(spilled, group.Message{Peer: rank, Data: encoded})
-			c.counters.MetadataBytes.Add(int64(len(encoded)))
+		if *due != s.round {
+			continue
+		}
+		if added := addMessage(&s.outgoing, m); l.alone() {
+			l.selectPieces(&added.selection, l.advance(aggregator, s.round))
+			*due = l.next[aggregator]
 		} else {
-			copy(notice[noticeLayout:], encoded)
+			l.selectRelay(&added.selection, m.window)
+			*due = next
 		}
 	}
-	return spilled
+	slices.SortFunc(s.outgoing[sent:], func(a, b message) int { return a.peer - b.peer })
 }
 
-// expect queues a message of the given size from each rank, and returns their joint buffer.
-func (c *call) expect(ranks []int, size int) []byte {
-	r := &c.remote
-	r.inbox = slices.Grow(r.inbox[:0], size*len(ranks))[:size*len(ranks)]
-	for i, rank := range ranks {
-		r.receives = append(r.receives, group.Message{Peer: rank, Data: r.inbox[i*size:][:size]})
+// selectRelay selects the marked bytes of a relay, and empties it.
+func (l *loop) selectRelay(s *selection, w *window) {
+	if w.hi == 0 {
+		return
 	}
-	return r.inbox
+	s.lo, s.hi, s.grain = w.lo, w.hi, l.grain
+	covered := access.Coverage{Bits: w.marks, Grain: l.grain, Lo: w.lo, Hi: w.hi}
+	if bitmapPays(covered.Count(), s.hi-s.lo, l.grain) {
+		s.appendBitmap(bitmap{w.marks, l.grain})
+	} else {
+		s.appendRuns(covered.Runs())
+	}
+	w.empty(l.grain)
 }
 
-// host records the piece that a rank described, if there is one.
-func (c *call) host(s *step, rank int, encoded []byte) error {
-	if len(encoded) == 0 {
-		return nil
+// selectPieces selects the bytes of this rank's own pieces.
+func (l *loop) selectPieces(s *selection, pieces []piece) {
+	if len(pieces) == 0 {
+		return
 	}
-	stream, err := layout.Decode(encoded)
-	if err != nil {
-		return err
+	s.lo, _ = bounds(&pieces[0])
+	_, s.hi = bounds(&pieces[len(pieces)-1])
+	s.grain = l.grain
+	var runs int64
+	for _, p := range pieces {
+		runs += p.File.Pieces(p.FilePos, p.Length)
 	}
-	n := stream.Tile.Size()
-	if n == 0 || n > c.engine.Window() {
-		return fmt.Errorf("a piece of %d bytes", n)
+	if l.grain < len(unitMovers) && bitmapPays(runs, s.hi-s.lo, l.grain) {
+		marks := l.blankMarks(s.lo, s.hi)
+		for _, p := range pieces {
+			p.File.Mark(marks.words, l.grain, p.FilePos, p.Length)
+		}
+		s.appendBitmap(marks)
+		return
 	}
-	if lo, hi, ok := stream.Span(0, n); !ok || lo < 0 || hi > c.engine.Window() {
-		return errors.New("a piece outside its window")
+	s.appendRuns(func(yield func(from, to int64) bool) {
+		for _, p := range pieces {
+			p.File.EachRun(p.FilePos, p.Length, func(offset, length int64) bool { return yield(offset, offset+length) })
+		}
+	})
+}
+
+// takeRemote sends the bytes that other nodes asked for, and collects this rank's from them.
+func (l *loop) takeRemote(ctx context.Context, s *step) error {
+	n, outgoing, incoming := &l.node, s.outgoing, s.incoming
+	for pass := range l.remote.passes {
+		if err := l.await(ctx, &n.drained); err != nil {
+			return err
+		}
+		asked, owed := cutPass(&outgoing, pass), cutPass(&incoming, pass)
+		if err := l.answer(ctx, owed, asked); err != nil {
+			return err
+		}
+		if err := l.deliver(ctx, s.round, owed, asked); err != nil {
+			return err
+		}
+		l.arrive(&n.filled)
+		if err := l.await(ctx, &n.filled); err != nil {
+			return err
+		}
+		for relay, aggregator := range l.inPass(pass) {
+			if !l.alone() {
+				l.getAll(&n.relays[relay], aggregator, s.round)
+			}
+		}
+		l.arrive(&n.drained)
 	}
-	s.hosted = append(s.hosted, piece{rank, access.Transfer{
-		Write: c.transfer.Write, Memory: layout.Dense(0), File: stream, Length: n,
-	}})
 	return nil
 }
 
-// takeRemote tells readers how much of their pieces the file holds, and sends that much.
-func (c *call) takeRemote(ctx context.Context, s *step) error {
-	r := &c.remote
-	if len(s.hosted) > 0 {
-		held := c.slot(c.engine.mine, s.service).held
-		r.outbox = binary.LittleEndian.AppendUint64(r.outbox[:0], uint64(held))
-		for i := range s.hosted {
-			p := &s.hosted[i]
-			p.transfer.Length = p.transfer.Before(held)
-			r.sends = append(r.sends, group.Message{Peer: p.peer, Data: r.outbox})
-		}
+// cutPass removes the messages of a pass from the front of a list, and returns them.
+func cutPass(list *[]message, pass int) (cut []message) {
+	n := 0
+	for n < len(*list) && (*list)[n].pass == pass {
+		n++
 	}
-	aggregators := make([]int, len(s.sent))
-	for i, p := range s.sent {
-		aggregators[i] = p.peer
-	}
-	replies := c.expect(aggregators, 8)
-	if err := c.exchange(ctx); err != nil {
-		return err
-	}
-	for i := range s.sent {
-		c.clip(&s.sent[i].transfer, int64(binary.LittleEndian.Uint64(replies[8*i:])))
-	}
-	return c.deliver(ctx, s, s.hosted, s.sent)
+	cut, *list = (*list)[:n], (*list)[n:]
+	return cut
 }

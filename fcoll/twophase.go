@@ -3,11 +3,9 @@ package fcoll
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
-	"syscall"
+	"slices"
 
-	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/internal/access"
 	"github.com/gompio/gompio/internal/comm/group"
 )
@@ -19,256 +17,230 @@ const never = math.MaxInt64
 // before the ranks spend a reduction per round on skipping the empty ones.
 const sparseRatio = 8
 
-// A Result is one rank's part in the outcome of a collective transfer.
-type Result struct {
-	// Reached is the file offset below which this rank knows of no missing byte. For a write
-	// the least of all ranks counts. For a read it is where this rank's data ends.
-	Reached int64
-	// Err is this rank's first I/O error. The loop runs to its end in spite of one.
-	Err error
-}
-
-// call is the state of one collective transfer.
-type call struct {
-	group    *group.Group // in the mode of the caller
-	engine   *Engine
-	file     *fbtl.File
+// loop is the state of one collective transfer.
+type loop struct {
+	*Engine
+	group    *group.Group
+	file     File
 	counters *access.Counters
 	transfer access.Transfer
-	domains  Domains
-	grain    int
-	// readTo is where this rank's data ends. stored is this rank's work as an aggregator.
-	readTo int64
-	stored Result
 
-	cursors []cursor // by aggregator
-	steps   [depth]step
-	marks   []uint64
-	remote  remote
-	server  *server // nil if the rank does its I/O between its other steps
+	domains    Domains
+	grain      int
+	first, end int64 // rounds
+	sparse     bool
+	depth      int // rounds in the pipeline
+	// active is how many of the node's aggregators have a domain.
+	active int
+
+	next   []int64 // by aggregator: the round of this rank's next bytes
+	steps  []step
+	pieces []piece
+	marks  bitmap
+	remote remote
+	server server
+	readTo int64 // where this rank's data ends
 }
-
-// A cursor points at this rank's next bytes for one aggregator.
-type cursor struct{ round, done, length int64 }
 
 // A step is one round on its way through the pipeline.
 type step struct {
-	service
-	local  []piece // this rank's, in windows of this node; peer is the aggregator's index
-	sent   []piece // this rank's, for aggregators elsewhere
-	hosted []piece // of ranks elsewhere, in this rank's window
+	round           int64
+	window          int // which of each aggregator's
+	offered, served barrier
+	// outgoing go to aggregators on other nodes, and incoming come to this one. Both are in the
+	// order of their passes, and then of their peers.
+	outgoing, incoming []message
 }
 
-// Run moves t through the aggregators. Every rank calls it with the same summary.
-// An error means that the group has failed.
-func (e *Engine) Run(ctx context.Context, g *group.Group, file *fbtl.File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
-	domains := e.geometry.Split(all.Lo, all.Hi, len(e.aggregators))
-	if err := e.provide(ctx, g, min(e.Window(), all.Hi-domains.base)); err != nil {
-		if e.group.Err() != nil {
-			return Result{}, err
-		}
-		return Result{all.Lo, fmt.Errorf("collective windows: %w: %w", syscall.ENOMEM, err)}, nil
-	}
-	e.node.layOut(e.aggregators)
-	if !e.cached {
-		g = g.Yielding()
-	}
-	c := &e.call
-	c.engine, c.group, c.file, c.counters, c.transfer = e, g, file, counters, *t
-	c.readTo, c.stored = never, Result{Reached: never}
-	c.domains = domains
-	c.grain = min(all.Grain, c.domains.Grain())
-	first, end := c.domains.Rounds()
-	c.start(first)
-	if end-first > 1 && c.aggregates() && (!e.cached || c.remote.any) {
-		c.server = c.startServer(ctx)
-	}
+// plan settles what follows from the summary alone, and so is the same on all ranks.
+func (l *loop) plan(all *access.Summary) capacity {
+	l.domains = l.geometry.Split(all.Lo, all.Hi, len(l.aggregators), l.transfer.Write)
+	l.grain = min(all.Grain, l.domains.grain())
+	l.first, l.end = l.domains.rounds()
+	size, rounds := l.domains.windowSize(), l.end-l.first
+	l.sparse = (rounds-2)/sparseRatio > all.Bytes/size/int64(l.domains.Count())
+	l.depth = 2 + int(min(int64(l.geometry.queueDepth), max(windowBudget/size-2, 1)))
+	l.remote.relays = l.relaysNeeded()
+	return capacity{size, l.domains.Count(), int(min(int64(l.depth), rounds)), l.remote.relays}
+}
 
-	sparse := (end-first-2)/sparseRatio > all.Bytes/(e.Window()*int64(c.domains.Count()))
-	err := c.pipeline(ctx, first, end, sparse)
-	if err != nil {
-		e.group.Revoke(err) // This also ends the server's waits.
+func (l *loop) run(ctx context.Context) (Result, error) {
+	l.active, _ = slices.BinarySearch(l.node.local, l.domains.Count())
+	l.readTo, l.next = never, l.next[:0]
+	for aggregator := range l.domains.Count() {
+		l.next = append(l.next, l.seek(aggregator, l.first))
 	}
-	if c.server != nil {
-		start := access.Now()
-		err = cmp.Or(err, c.server.stop())
-		counters.Waiting.AddSince(start)
+	for len(l.steps) < l.depth {
+		l.steps = append(l.steps, step{window: len(l.steps)})
 	}
-	c.forget()
+	l.startRemote()
+	l.startServer(ctx)
+	err := l.pipeline(ctx)
 	if err != nil {
+		l.group.Revoke(err) // This also ends the server's waits.
+	}
+	if err = cmp.Or(err, l.stopServer()); err != nil {
 		return Result{}, err
 	}
-	if t.Write {
-		return c.stored, nil
+	if l.transfer.Write {
+		return l.server.result, nil
 	}
-	return Result{Reached: c.readTo, Err: c.stored.Err}, nil
-}
-
-func (c *call) start(first int64) {
-	c.cursors = c.cursors[:0]
-	for aggregator := range c.domains.Count() {
-		c.cursors = append(c.cursors, c.seek(aggregator, first))
-	}
-	c.remote.start(c.engine, first, c.aggregates())
+	return Result{Reached: l.readTo, Err: l.server.result.Err}, nil
 }
 
 // forget drops every reference to the caller's buffer and file.
-func (c *call) forget() {
-	c.transfer, c.file, c.counters, c.server = access.Transfer{}, nil, nil, nil
-	for i := range c.steps {
-		c.steps[i].reset()
+func (l *loop) forget() {
+	l.transfer, l.file, l.counters = access.Transfer{}, nil, nil
+	clear(l.pieces[:cap(l.pieces)])
+}
+
+// aggregates reports whether this rank has a file domain.
+func (l *loop) aggregates() bool { return l.mine >= 0 && l.mine < l.domains.Count() }
+
+// pipeline offers one round, serves the one before, and takes the oldest when it runs out of
+// windows. Reads and writes differ only in the stage at which their data moves.
+func (l *loop) pipeline(ctx context.Context) (err error) {
+	var offered, served, taken int
+	for round := l.first; err == nil && (round < l.end || taken < offered); {
+		ripe, draining := offered, round >= l.end
+		if !draining {
+			if err = l.offer(ctx, &l.steps[offered%l.depth], round); err == nil {
+				round, err = l.roundAfter(ctx, round)
+			}
+			offered++
+		}
+		if err == nil && served < ripe {
+			err = l.serveUnlessQueued(ctx, &l.steps[served%l.depth])
+			served++
+		}
+		if err == nil && (draining || offered-taken == l.depth) {
+			// The closing agreement stands in for the last barriers of a write.
+			if !l.transfer.Write || round < l.end {
+				err = l.take(ctx, &l.steps[taken%l.depth])
+			}
+			taken++
+		}
 	}
+	return err
 }
 
-func (s *step) reset() {
-	clear(s.local)
-	clear(s.sent)
-	clear(s.hosted)
-	s.local, s.sent, s.hosted = s.local[:0], s.sent[:0], s.hosted[:0]
-}
-
-// aggregates reports whether this rank has a file domain in this call.
-func (c *call) aggregates() bool {
-	return c.engine.mine >= 0 && c.engine.mine < c.domains.Count()
-}
-
-// pipeline offers one round, serves the one before, and takes the one before that.
-// Reads and writes differ only in the stage at which their data moves.
-func (c *call) pipeline(ctx context.Context, round, end int64, sparse bool) (err error) {
-	var offered, served *step
-	for round < end || offered != nil || served != nil {
-		var next *step
-		if round < end {
-			if next, err = c.offer(ctx, round); err != nil {
-				return err
-			}
-			if c.server != nil {
-				c.server.rounds <- next.service
-			}
-			if round, err = c.roundAfter(ctx, round, sparse); err != nil {
-				return err
-			}
-		}
-		if offered != nil && c.server == nil {
-			if err := c.serve(ctx, c.group, offered.service); err != nil {
-				return err
-			}
-		}
-		// The closing agreement stands in for the last barriers of a write.
-		if served != nil && (!c.transfer.Write || round < end) {
-			if err := c.take(ctx, served); err != nil {
-				return err
-			}
-		}
-		offered, served = next, offered
-	}
-	return nil
-}
-
-func (c *call) roundAfter(ctx context.Context, round int64, sparse bool) (int64, error) {
-	if !sparse {
+func (l *loop) roundAfter(ctx context.Context, round int64) (int64, error) {
+	if !l.sparse {
 		return round + 1, nil
 	}
-	soonest := []int64{-never}
-	for _, cursor := range c.cursors {
-		soonest[0] = max(soonest[0], -cursor.round)
-	}
-	err := c.group.Allreduce(ctx, soonest, 0)
+	soonest := []int64{-slices.Min(l.next)}
+	err := l.group.Allreduce(ctx, soonest, 0)
 	return -soonest[0], err
 }
 
-// seek finds this rank's first bytes for an aggregator, from the given round on.
-func (c *call) seek(aggregator int, round int64) cursor {
-	t := &c.transfer
-	for {
-		lo, hi := c.domains.Bounds(aggregator, round)
+// seek returns the first round, from the given one on, in which this rank has bytes for an aggregator.
+func (l *loop) seek(aggregator int, round int64) int64 {
+	t, d := &l.transfer, &l.domains
+	for index := round * d.perWindow; ; {
+		lo, hi := d.Segment(aggregator, index)
 		done := t.Before(lo)
 		if done == t.Length {
-			return cursor{round: never}
+			return never
 		}
 		offset := t.File.Offset(t.FilePos + done)
 		if offset < hi {
-			return cursor{round, done, t.Before(hi) - done}
+			return index / d.perWindow
 		}
-		round = c.domains.RoundAt(aggregator, offset)
+		index = d.segmentAt(aggregator, offset)
 	}
+}
+
+// piecesOf returns this rank's pieces of an aggregator's window, which last until it is next called.
+func (l *loop) piecesOf(aggregator int, round int64) []piece {
+	t, d := &l.transfer, &l.domains
+	l.pieces = l.pieces[:0]
+	for i := range d.perWindow {
+		lo, hi := d.Segment(aggregator, round*d.perWindow+i)
+		if done, end := t.Before(lo), t.Before(hi); done < end {
+			p := *t
+			p.File = access.Rebase(t.File, lo-i*d.pitch())
+			p.FilePos, p.MemoryPos, p.Length = t.FilePos+done, t.MemoryPos+done, end-done
+			l.pieces = append(l.pieces, p)
+		}
+	}
+	return l.pieces
+}
+
+// advance is piecesOf for a round that is being offered.
+func (l *loop) advance(aggregator int, round int64) []piece {
+	if l.next[aggregator] != round {
+		return nil
+	}
+	l.next[aggregator] = l.seek(aggregator, round+1)
+	return l.piecesOf(aggregator, round)
 }
 
 // offer tells the aggregators which bytes of a round this rank has. A write hands them over.
-func (c *call) offer(ctx context.Context, round int64) (*step, error) {
-	e, start := c.engine, access.Now()
-	s := &c.steps[e.node.steps%depth]
-	s.reset()
-	s.number, s.round = e.node.steps, round
-	e.node.steps++
-	for aggregator, cursor := range c.cursors {
-		if cursor.round != round {
-			continue
-		}
-		p := c.pieceAt(aggregator, cursor)
-		if rank := e.aggregators[aggregator]; e.node.has(rank) {
-			s.local = append(s.local, piece{aggregator, p})
-		} else {
-			s.sent = append(s.sent, piece{rank, p})
-		}
-		c.cursors[aggregator] = c.seek(aggregator, round+1)
+func (l *loop) offer(ctx context.Context, s *step, round int64) error {
+	defer l.counters.ExchangeTime.AddSince(access.Now())
+	n := &l.node
+	n.offered[s.window].target += uint32(len(n.ranks))
+	n.served[s.window].target += uint32(l.active)
+	s.round, s.offered, s.served = round, n.offered[s.window], n.served[s.window]
+	var bridge int64
+	if !l.transfer.Write {
+		bridge = l.smallestHole()
 	}
-	for i := range s.local {
+	for i := range l.active {
 		// Starting at different windows keeps neighbours out of each other's cache lines.
-		p := &s.local[(i+e.node.self+1)%len(s.local)]
-		if err := c.claim(ctx, c.slot(p.peer, s.service), &p.transfer); err != nil {
-			return nil, err
+		i = (i + l.group.Rank() + 1) % l.active
+		pieces := l.advance(n.local[i], round)
+		for j := range pieces {
+			if err := l.put(ctx, &n.windows[i][s.window], &pieces[j], bridge); err != nil {
+				return err
+			}
 		}
 	}
-	if c.remote.any {
-		if err := c.offerRemote(ctx, s); err != nil {
-			return nil, err
-		}
-	}
-	gates, _ := e.node.gates(s.number)
-	e.group.Advance(&gates.offered, 1)
-	c.counters.Rounds.Add(1)
-	c.counters.ExchangeTime.AddSince(start)
-	return s, nil
-}
-
-func (c *call) pieceAt(aggregator int, at cursor) access.Transfer {
-	lo, _ := c.domains.Bounds(aggregator, at.round)
-	t := c.transfer
-	t.File = access.Rebase(t.File, lo)
-	t.FilePos, t.MemoryPos, t.Length = t.FilePos+at.done, t.MemoryPos+at.done, at.length
-	return t
-}
-
-func (c *call) slot(aggregator int, s service) *slot {
-	return &c.engine.node.slots[aggregator][s.number%depth]
-}
-
-// take waits for a round's I/O. A read then collects its bytes.
-func (c *call) take(ctx context.Context, s *step) error {
-	e := c.engine
-	gates, turn := e.node.gates(s.number)
-	// Ranks of a node with no aggregator never look at the gates, so they may run ahead.
-	if err := c.await(ctx, c.group, &gates.served, turn*e.node.aggregators); err != nil || c.transfer.Write {
+	if err := l.offerRemote(ctx, s); err != nil {
 		return err
 	}
-	defer c.counters.ExchangeTime.AddSince(access.Now())
-	for i := range s.local {
-		p := &s.local[(i+e.node.self)%len(s.local)]
-		slot := c.slot(p.peer, s.service)
-		c.clip(&p.transfer, slot.held)
-		p.transfer.CopyWindow(slot.data, 0, 0, p.transfer.Length)
-	}
-	if c.remote.any {
-		return c.takeRemote(ctx, s)
+	l.group.Advance(s.offered.gate, 1)
+	l.counters.Rounds.Add(1)
+	if l.server.queue != nil {
+		l.server.queue <- s
 	}
 	return nil
 }
 
-// clip cuts one of this rank's pieces to the part of its window that the file holds.
-func (c *call) clip(t *access.Transfer, held int64) {
-	if n := t.Before(held); n < t.Length {
-		c.readTo = min(c.readTo, c.transfer.File.Offset(t.FilePos+n))
-		t.Length = n
+// take waits for a round's I/O. A read then collects its bytes.
+func (l *loop) take(ctx context.Context, s *step) error {
+	if err := l.wait(ctx, s.served); err != nil || l.transfer.Write {
+		return err
 	}
+	defer l.counters.ExchangeTime.AddSince(access.Now())
+	if err := l.takeRemote(ctx, s); err != nil {
+		return err
+	}
+	for i := range l.active {
+		i = (i + l.group.Rank()) % l.active
+		l.getAll(&l.node.windows[i][s.window], l.node.local[i], s.round)
+	}
+	return nil
+}
+
+func (l *loop) getAll(w *window, aggregator int, round int64) {
+	pieces := l.piecesOf(aggregator, round)
+	for i := range pieces {
+		l.get(w, &pieces[i])
+	}
+}
+
+// ownWindow returns this aggregator's window for a step.
+func (l *loop) ownWindow(s *step) *window {
+	i, _ := slices.BinarySearch(l.node.local, l.mine)
+	return &l.node.windows[i][s.window]
+}
+
+// wait passes a barrier, and counts the time as waiting.
+func (l *loop) wait(ctx context.Context, b barrier) error {
+	if b.gate.Reached(b.target) {
+		return nil
+	}
+	defer l.counters.Waiting.AddSince(access.Now())
+	return l.group.Await(ctx, b.gate, b.target)
 }

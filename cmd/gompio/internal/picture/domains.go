@@ -82,17 +82,16 @@ func traitsFor(request *Request, hints map[string]string) (driver.Traits, error)
 }
 
 func newDomains(geometry fcoll.Geometry, aggregators []int, reach Range) *Domains {
-	split := geometry.Split(reach.Start, reach.End, len(aggregators))
-	d := &Domains{
-		Aggregators: aggregators[:split.Count()], StripeSize: geometry.Stripe, Window: geometry.Window,
-		split: split, reach: reach,
+	split := geometry.Split(reach.Start, reach.End, len(aggregators), true)
+	d := &Domains{Aggregators: aggregators[:split.Count()], Window: geometry.Window, split: split, reach: reach}
+	if split.Cyclic() {
+		d.StripeSize = geometry.Stripe
+		return d
 	}
-	if d.StripeSize == 0 {
-		for i := range d.Aggregators {
-			start, _ := split.Bounds(i, 0)
-			end, _ := split.Bounds(i+1, 0)
-			d.Blocks = append(d.Blocks, Range{start, end}.clip(reach))
-		}
+	for i := range d.Aggregators {
+		start, _ := split.Segment(i, 0)
+		end, _ := split.Segment(i+1, 0)
+		d.Blocks = append(d.Blocks, Range{start, end}.clip(reach))
 	}
 	return d
 }
