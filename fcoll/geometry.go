@@ -21,8 +21,7 @@ const (
 
 	defaultQueueDepth = 2
 	maxQueueDepth     = 16
-	// windowBudget bounds an aggregator's windows, and a node's relays, unless it takes
-	// more for the loop to move at all.
+	// windowBudget bounds an aggregator's windows together, though it may always have three.
 	windowBudget = 48 << 20
 )
 

@@ -9,7 +9,11 @@ import (
 	"github.com/gompio/gompio/internal/comm/group"
 )
 
-const maxRelays = 16
+// A node has as many relays as its ranks' budgets pay for, within these bounds.
+const (
+	relayBudget          = 1 << 20
+	minRelays, maxRelays = 2, 16
+)
 
 // remote is the part of the loop that talks to other nodes.
 //
@@ -38,7 +42,8 @@ func (l *loop) relaysNeeded() int {
 	if l.private || nodes == l.group.Size() {
 		return l.domains.Count() // They cost no memory.
 	}
-	return min(l.domains.Count(), maxRelays, int(max(windowBudget/l.domains.windowSize(), 1)))
+	affordable := int64(l.group.Size()/nodes) * relayBudget / l.domains.windowSize()
+	return min(l.domains.Count(), maxRelays, int(max(affordable, minRelays)))
 }
 
 // firstAggregator returns where the passes of rank's node start.
