@@ -17,11 +17,11 @@ import (
 )
 
 // sameFile runs a client with the host's engine and with gompio, and compares the files that it
-// wrote. Given a folder, client returns settings and a command that write the named file there.
+// wrote. Given a folder, client returns a command that writes the named file there.
 func (h host) sameFile(t *testing.T, ranks int, name string, client func(folder string) []string) {
-	write := func(settings ...string) (output string, contents []byte) {
+	write := func(through ...string) (output string, contents []byte) {
 		folder := t.TempDir()
-		output = h.run(t, ranks, slices.Concat(settings, []string{"GOMPIO_STATS=1"}, client(folder))...)
+		output = h.run(t, ranks, slices.Concat([]string{"GOMPIO_STATS=1"}, through, client(folder))...)
 		contents, err := os.ReadFile(filepath.Join(folder, name))
 		require.NoError(t, err, output)
 		return output, contents
@@ -29,7 +29,7 @@ func (h host) sameFile(t *testing.T, ranks int, name string, client func(folder 
 	output, want := write()
 	require.NotContains(t, output, "gompio: statistics")
 	require.NotEmpty(t, want)
-	output, got := write(h.preload(t))
+	output, got := write(h.through(t)...)
 	require.Regexp(t, `gompio: statistics file=\S*`+regexp.QuoteMeta(name)+` .*bytes_written=[1-9]\d{3}`, output, "gompio did the I/O")
 	require.True(t, bytes.Equal(want, got), "the files differ")
 }
@@ -38,12 +38,14 @@ func (h host) sameOutput(t *testing.T, ranks int, command ...string) {
 	h.sameFile(t, ranks, "out", func(folder string) []string { return append(command, filepath.Join(folder, "out")) })
 }
 
-// The clients are packaged for MPICH only.
+// HDF5 and PnetCDF are installed for MPICH only.
 const mpich host = "mpich"
 
 func TestMpi4py(t *testing.T) {
 	t.Parallel()
-	mpich.sameOutput(t, 3, "python", "testdata/clients/mpi4py_client.py")
+	for _, h := range []host{mpich, "openmpi-python"} {
+		t.Run(string(h), func(t *testing.T) { h.sameOutput(t, 3, "python", "testdata/clients/mpi4py_client.py") })
+	}
 }
 
 func TestH5py(t *testing.T) {
@@ -55,7 +57,7 @@ func TestH5perf(t *testing.T) {
 	t.Parallel()
 	mpich.sameFile(t, 4, "#pio_tmp_1.mpio", func(folder string) []string {
 		return []string{
-			"HDF5_NOCLEANUP=1", "HDF5_PARAPREFIX=" + folder, "h5perf", "--api=mpiio,phdf5", "--collective", "--interleaved",
+			"env", "HDF5_NOCLEANUP=1", "HDF5_PARAPREFIX=" + folder, "h5perf", "--api=mpiio,phdf5", "--collective", "--interleaved",
 			"--num-bytes=64K", "--block-size=1K", "--min-xfer-size=16K", "--max-xfer-size=16K", "--min-num-processes=4", "--debug=v",
 		}
 	})
@@ -108,6 +110,18 @@ func TestFortranDatarep(t *testing.T) {
 		contents, err := os.ReadFile(name)
 		require.NoError(t, err)
 		require.Equal(t, "ABC", string(contents))
+	})
+}
+
+// Open MPI 5 has no C++ binding, and Intel's runtime comes without the header.
+func TestCXX(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) {
+		if !slices.Contains([]host{mpich, "debian-mpich", "debian-openmpi"}, h) {
+			return
+		}
+		program := filepath.Join(t.TempDir(), "program")
+		peertest.Run(t, "c++", string(h), "-o", program, "testdata/clients/cxx_client.cc")
+		requireOK(t, h.run(t, 1, append(h.through(t), program, filepath.Join(t.TempDir(), "out"))...))
 	})
 }
 

@@ -19,7 +19,10 @@ import (
 	"github.com/gompio/gompio/internal/testutil/peertest"
 )
 
-var hostNames = flag.String("hosts", "mpich,openmpi", "the MPI libraries to test under, as scripts/peer names them")
+var (
+	hostNames = flag.String("hosts", "mpich,openmpi", "the MPI libraries to test under, as scripts/peer names them")
+	archive   = flag.String("archive", "", "an unpacked release archive, to test in place of the libraries that the manual's line builds")
+)
 
 var jobLimit = 5 * time.Minute // for a hang; the longest job takes over a minute on a busy machine
 
@@ -60,8 +63,12 @@ func eachHost(t *testing.T, test func(*testing.T, host)) {
 
 func (h host) prefix(t *testing.T) string { return peertest.Run(t, "prefix", string(h)) }
 
-// library returns libgompio.so, built as the manual says.
+// library returns the archive's libgompio.so, or else one built as the manual says.
 func (h host) library(t *testing.T) string {
+	if *archive != "" {
+		return filepath.Join(*archive, "lib/libgompio.so")
+	}
+	h = host(strings.TrimSuffix(string(h), "-python"))
 	built.Lock()
 	defer built.Unlock()
 	library := filepath.Join(built.folder, string(h), "libgompio.so")
@@ -72,6 +79,14 @@ func (h host) library(t *testing.T) string {
 }
 
 func (h host) preload(t *testing.T) string { return "LD_PRELOAD=" + h.library(t) }
+
+// through returns the words that put gompio under the command after them.
+func (h host) through(t *testing.T) []string {
+	if *archive != "" {
+		return []string{filepath.Join(*archive, "bin/gompio"), "exec"}
+	}
+	return []string{h.preload(t)}
+}
 
 // layouts returns the settings under which the host sees one node and, if it can, two.
 func (h host) layouts() []string {
@@ -115,10 +130,13 @@ func requireOK(t *testing.T, output string) {
 	require.Regexp(t, `(?m)^ok$`, output)
 }
 
-// pass runs a program built on case.h with the library preloaded, once under each setting.
+// pass runs a program built on case.h through gompio, once under each setting.
 func (h host) pass(t *testing.T, source string, settings ...string) {
 	program := h.compile(t, source)
 	for _, setting := range settings {
-		requireOK(t, h.run(t, ranksOf(t, source), setting, h.preload(t), program, t.TempDir()))
+		t.Run(setting, func(t *testing.T) {
+			output := h.run(t, ranksOf(t, source), slices.Concat([]string{setting}, h.through(t), []string{program, t.TempDir()})...)
+			requireOK(t, output)
+		})
 	}
 }

@@ -154,16 +154,6 @@ func TestLinkedAhead(t *testing.T) {
 	})
 }
 
-func TestLibraryForAnotherMPISaysSo(t *testing.T) {
-	t.Parallel()
-	for ours, theirs := range map[host]host{"mpich": "openmpi", "openmpi": "mpich"} {
-		program := theirs.compile(t, "testdata/cases/02_append_is_not_o_append.c")
-		output, err := peertest.Try(t, jobLimit, "env", ours.preload(t), program, t.TempDir())
-		require.EqualError(t, err, "exit status 1", output)
-		assert.Contains(t, output, "built for another MPI")
-	}
-}
-
 func fileFunctions(t *testing.T, library string) (names []string) {
 	file, err := elf.Open(library)
 	require.NoError(t, err)

@@ -3,6 +3,7 @@ package peertest
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -17,13 +18,15 @@ import (
 // Long enough for the first use to install the library.
 const timeout = 8 * time.Minute
 
-// Root returns the repository's folder.
+// Root returns the repository's folder. It needs no Go on PATH.
 var Root = sync.OnceValue(func() string {
-	goMod, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		panic(err)
+	folder, err := os.Getwd()
+	for ; err == nil && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			return folder
+		}
 	}
-	return filepath.Dir(string(goMod))
+	panic("the tests must run inside the repository")
 })
 
 // Script returns the path of scripts/peer.
