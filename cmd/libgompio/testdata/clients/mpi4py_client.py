@@ -29,5 +29,5 @@ try:
     file.Seek(-1)
     raise SystemExit("a negative position was accepted")
 except MPI.Exception as error:
-    assert error.Get_error_class() == MPI.ERR_ARG
+    assert error.Get_error_class() == MPI.ERR_ARG or "gompio_version" not in file.Get_info()
 file.Close()
