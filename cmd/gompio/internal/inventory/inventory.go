@@ -52,6 +52,7 @@ type Algorithm struct {
 var driverDescriptions = map[string]string{
 	"ufs":    "local and other POSIX file systems; serves every file that no other driver claims",
 	"nfs":    "NFS, past the client's cache",
+	"ceph":   "CephFS, with striping hints and one writer for each object",
 	"lustre": "Lustre, with striping hints and file domains that follow the stripes",
 }
 
@@ -78,8 +79,17 @@ func Take() *Inventory {
 		all.Providers = append(all.Providers, provider)
 	}
 	for _, d := range driver.All() {
-		_, detects := d.(driver.Detector)
-		all.Drivers = append(all.Drivers, Driver{d.Name(), cmp.Or(driverDescriptions[d.Name()], "registered by the program"), detects})
+		all.Drivers = append(all.Drivers, describe(d))
 	}
 	return all
+}
+
+func describe(d driver.Driver) Driver {
+	_, detects := d.(driver.Detector)
+	_, mounted := d.(driver.Mounted)
+	otherwise := "registered by the program"
+	if mounted {
+		otherwise = "ufs with this file system's facts"
+	}
+	return Driver{d.Name(), cmp.Or(driverDescriptions[d.Name()], otherwise), detects || mounted}
 }

@@ -22,9 +22,9 @@ func TestEveryEntryExplainsItself(t *testing.T) {
 		assert.True(t, !p.Available || p.Capabilities != nil, p.Name)
 		assert.Contains(t, text, p.Reason)
 	}
-	require.Len(t, all.Drivers, len(driverDescriptions))
+	require.GreaterOrEqual(t, len(all.Drivers), 3)
 	for _, d := range all.Drivers {
-		assert.Contains(t, driverDescriptions, d.Name)
+		assert.NotEqual(t, "registered by the program", d.Description, d.Name)
 	}
 	for _, h := range hint.Definitions() {
 		assert.Contains(t, text, h.Key)

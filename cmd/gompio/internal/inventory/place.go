@@ -39,12 +39,11 @@ var lockings = map[driver.Locking]string{driver.NoLocks: "none", driver.CostlyLo
 // Examine opens a file for reading. In a folder it creates an empty file, and removes it again.
 // The name may start with a driver's prefix.
 func Examine(ctx context.Context, name string) (*Place, error) {
-	prefix, path := "", name
-	if before, after, found := strings.Cut(name, ":"); found {
-		if _, known := driver.Lookup(before); known {
-			prefix, path = before+":", after
-		}
+	location, err := mpiio.Locate(name)
+	if err != nil {
+		return nil, err
 	}
+	prefix, path := location.Prefix, location.Path
 	stat, err := os.Stat(path)
 	if err != nil {
 		return nil, err
