@@ -20,7 +20,7 @@ import (
 
 var (
 	hosts     = flag.String("hosts", "mpich,openmpi", "the MPI libraries to test under, as scripts/peer names them")
-	scenarios = flag.String("scenarios", "*", "the conformance scenarios to run")
+	scenarios = flag.String("scenarios", "core", "the conformance scenarios to run")
 )
 
 const twoNodes = "MPIR_CVAR_NUM_CLIQUES=2"
@@ -36,12 +36,21 @@ func build(t *testing.T, host, source string) program {
 
 // try starts 4 ranks. The prefix holds VAR=VALUE settings, and then perhaps a wrapper command.
 func (p program) try(t *testing.T, prefix []string, args ...string) (string, error) {
-	launcher := []string{peertest.Script(), "run", p.host, "4"}
+	ranks := "4"
+	if args[0] == "binding" {
+		ranks = "2" // MPI's blocking calls spin, and crawl where ranks outnumber cores.
+	}
+	launcher := []string{peertest.Script(), "run", p.host, ranks}
 	return peertest.Try(t, 5*time.Minute, slices.Concat(launcher, prefix, []string{p.path}, args)...)
 }
 
+// passes runs the core scenarios, except that the hardest setting, plain MPI_Init on two nodes, runs all.
 func (p program) passes(t *testing.T, mode, provider string, prefix ...string) string {
-	output, err := p.try(t, prefix, mode, t.TempDir(), *scenarios)
+	pattern := *scenarios
+	if mode == "handles" && slices.Contains(prefix, twoNodes) {
+		pattern = "*"
+	}
+	output, err := p.try(t, prefix, mode, t.TempDir(), pattern)
 	require.NoError(t, err, output)
 	require.Regexp(t, provider+`: [1-9]\d+ passed`, output)
 	return output

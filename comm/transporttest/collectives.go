@@ -172,3 +172,13 @@ func duplicates(t *trial) {
 		t.ok(parent.Free())
 	}
 }
+
+// mismatchedCalls has every rank take itself for the root, which would go unnoticed if they only sent.
+func mismatchedCalls(t *trial) {
+	doomed, err := t.comm.Dup(t.ctx)
+	if t.ok(err) {
+		expect(t, "failing", doomed.Broadcast(t.ctx, t.rank, make([]byte, 1)) != nil, t.size > 1)
+		t.ok(t.comm.Barrier(t.ctx))
+		t.ok(doomed.Free())
+	}
+}

@@ -30,6 +30,7 @@ var checks = []struct {
 	{"exchange", exchange},
 	{"split", split},
 	{"duplicates", duplicates},
+	{"mismatched calls", mismatchedCalls},
 	{"concurrent calls", concurrentCalls},
 	{"shared memory", sharedMemory},
 	{"counter", counter},

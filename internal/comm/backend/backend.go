@@ -138,12 +138,6 @@ type Sharer interface {
 	Share(ctx context.Context, mode Mode, size int) (Memory, error)
 }
 
-// Collectives is a Backend with collectives of its own.
-type Collectives interface {
-	Broadcast(ctx context.Context, mode Mode, root int, buf []byte) error
-	Allgather(ctx context.Context, mode Mode, mine, all []byte) error
-}
-
 // Counter is an integer that any rank can add to without another rank's help. Like NewCounter,
 // its methods are for the application's thread.
 type Counter interface {

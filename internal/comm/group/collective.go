@@ -39,10 +39,6 @@ func (g *Group) Broadcast(ctx context.Context, root int, buf []byte) error {
 	if err := g.match(ctx, name, sign(name, root, len(buf))); err != nil || size == 1 || len(buf) == 0 {
 		return err
 	}
-	if g.native != nil {
-		g.count(1, len(buf))
-		return g.fail(g.native.Broadcast(ctx, g.mode, root, buf))
-	}
 	return g.passDown(ctx, (g.rank-root+size)%size, size, buf, func(place int) int { return (place + root) % size })
 }
 
@@ -81,10 +77,6 @@ func (g *Group) Allgather(ctx context.Context, mine, all []byte) error {
 	defer g.exit()
 	if err := g.match(ctx, name, sign(name, each)); err != nil || each == 0 {
 		return err
-	}
-	if g.native != nil && size > 1 {
-		g.count(1, each)
-		return g.fail(g.native.Allgather(ctx, g.mode, mine, all))
 	}
 	copy(all[g.rank*each:], mine)
 	blocks := func(first, count int) []byte { return all[first*each : min(first+count, size)*each] }

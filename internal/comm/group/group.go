@@ -49,10 +49,9 @@ type communicator struct {
 	topology *backend.Topology
 
 	revoker      backend.Revoker
-	heedsContext bool                // whether other ranks would hear of a cancellation
-	progresser   backend.Progresser  // may be nil
-	native       backend.Collectives // may be nil
-	tree         *tree               // nil while reductions go by messages alone
+	heedsContext bool               // whether other ranks would hear of a cancellation
+	progresser   backend.Progresser // may be nil
+	tree         *tree              // nil while reductions go by messages alone
 	collectives  int
 
 	watchdog        watchdog
@@ -84,7 +83,6 @@ func (m *member) newGroup(ctx context.Context, b backend.Backend, rank int, topo
 		g.revoker = &localRevoker{done: make(chan struct{})}
 	}
 	g.progresser, _ = b.(backend.Progresser)
-	g.native, _ = b.(backend.Collectives)
 	g.watchdog.start(g)
 	m.add(g)
 	// The tree waits until it pays, except among goroutines, where it costs no system call, and in a

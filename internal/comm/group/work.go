@@ -113,7 +113,7 @@ func (g *Group) WaitAll(work *sync.WaitGroup) error {
 }
 
 func (g *Group) pollUntil(ctx context.Context, done <-chan struct{}) {
-	pacer, never := g.member.policy.Start(backend.Foreground), new(Gate)
+	pacer, never := g.member.policy.Start(backend.Yielding), new(Gate)
 	for backoff := (await.Backoff{Longest: time.Millisecond}); !isClosed(done) && ctx.Err() == nil; {
 		g.Poll()
 		if !pacer.Pause() {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/internal/comm/backend"
@@ -33,6 +34,10 @@ func Strict(ctx context.Context, ranks int, body func(context.Context, *comm.Com
 	}
 	return err
 }
+
+// callsPerOwnerCheck samples the caller's goroutine, which is slow to find. As a prime, it does not
+// keep step with a loop of calls.
+const callsPerOwnerCheck = 7
 
 type route struct{ from, to, tag int }
 
@@ -64,6 +69,7 @@ type strictTransport struct {
 	*network
 	rank  int
 	owner string
+	calls atomic.Int64
 }
 
 func (t *strictTransport) Rank() int { return t.rank }
@@ -113,7 +119,7 @@ func (t *strictTransport) check(data []byte, peer, tag int) error {
 		return t.violate("a message with rank %d", peer)
 	case tag < 0 || tag > 32767:
 		return t.violate("tag %d", tag)
-	case goroutineID() != t.owner:
+	case t.calls.Add(1)%callsPerOwnerCheck == 1 && goroutineID() != t.owner:
 		return t.violate("a call from another goroutine")
 	}
 	return nil

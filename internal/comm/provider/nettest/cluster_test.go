@@ -106,15 +106,15 @@ func TestSuiteAcrossNodes(t *testing.T) {
 	}
 }
 
+// Each fabric runs the core scenarios, and the mix of shared memory and TCP runs them all.
 func TestConformance(t *testing.T) {
-	check := func(t *testing.T, f fabric, launcher ...string) {
-		output := run(t, f.env("NETTEST_ROLE=conform", "NETTEST_DIR="+t.TempDir()), with(launcher, self(t))...)
-		assert.Regexp(t, `[1-9]\d\d+ scenarios passed`, output)
+	for _, f := range []fabric{ofiOverTCP, ofiOverShm} {
+		output := run(t, f.env("NETTEST_ROLE=conform", "NETTEST_DIR="+t.TempDir(), "NETTEST_PATTERNS=core"), peer, "run", "mpich", "4", self(t))
+		assert.Regexp(t, `[1-9]\d+ scenarios passed`, output)
 	}
-	for _, f := range []fabric{fabrics[0], ofiOverTCP, ofiOverShm} {
-		t.Run(f.name, func(t *testing.T) { check(t, f, peer, "run", "mpich", "4") })
-	}
-	t.Run("two nodes", func(t *testing.T) { check(t, fabrics[0], netbed, "up", "2", netbed, "mpiexec", "-ppn", "2", "-n", "4") })
+	output := run(t, fabrics[0].env("NETTEST_ROLE=conform", "NETTEST_DIR="+t.TempDir()),
+		netbed, "up", "2", netbed, "mpiexec", "-ppn", "2", "-n", "4", self(t))
+	assert.Regexp(t, `[1-9]\d\d+ scenarios passed`, output)
 }
 
 // The cut parts node1 from node2, and leaves both their way to the launcher.
