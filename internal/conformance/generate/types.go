@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/gompio/gompio/internal/conformance/plaintype"
-	"github.com/gompio/gompio/internal/datatype/typeexpr"
 )
 
 // A view is what the generator remembers of the last set_view.
@@ -16,23 +15,6 @@ type view struct {
 	shared   bool // the same on all ranks
 	disjoint bool // no two ranks see the same byte
 	idle     int  // one more than a rank whose filetype is empty
-}
-
-// measure expands a type that the generator wrote, and which is therefore well formed.
-func measure(text string) *plaintype.Map {
-	e, err := typeexpr.Parse(text)
-	if err != nil {
-		panic(err)
-	}
-	tree, err := e.Type(typeexpr.Vars{})
-	if err != nil {
-		panic(err)
-	}
-	m, err := plaintype.Native(tree)
-	if err != nil {
-		panic(err)
-	}
-	return m
 }
 
 // exceptIdle gives text for all ranks but the idle one.
@@ -55,8 +37,8 @@ func (g *generator) setView() {
 	case g.ranks == 1 || n < 40:
 		g.view.shared = true
 	case n < 75:
-		_, width := measure(filetype).Span(1)
-		unit := measure(g.view.etype).Extent()
+		_, width := plaintype.Measure(filetype).Span(1)
+		unit := plaintype.Measure(g.view.etype).Extent()
 		width = (width + unit - 1) / unit * unit
 		displacement += fmt.Sprintf("+%d*rank", width)
 		filetype, g.view.disjoint = fmt.Sprintf("resized(%s,0,%d*size)", filetype, width), true
@@ -86,28 +68,11 @@ func (g *generator) decomposition() string {
 
 // pattern wraps a type in that many constructors, keeping its data in ascending order.
 func (g *generator) pattern(inner string, depth int) string {
-	if depth == 0 {
-		return inner
+	types := plaintype.Generator{IntN: g.IntN, Unit: int(plaintype.Measure(g.view.etype).Extent())}
+	for range depth {
+		inner = types.Wrap(inner)
 	}
-	extent, unit := int(measure(inner).Extent()), int(measure(g.view.etype).Extent())
-	count, length, gap, start := 1+g.IntN(3), 1+g.IntN(2), g.IntN(3), pick(g, 0, 0, 1, 2)
-	second := start + length + gap
-	outer := pick(g,
-		fmt.Sprintf("contiguous(%d,%s)", count, inner),
-		fmt.Sprintf("vector(%d,%d,%d,%s)", count, length, length+gap, inner),
-		fmt.Sprintf("hvector(%d,%d,%d,%s)", count, length, length*extent+gap*unit, inner),
-		fmt.Sprintf("indexed([%d,%d],[%d,%d],%s)", length, g.IntN(3), start, second, inner),
-		fmt.Sprintf("indexed([0,%d,0,1],[0,%d,%[3]d,%[3]d],%s)", length, start, second, inner),
-		fmt.Sprintf("hindexed([%d,1],[%d,%d],%s)", length, start*unit, start*unit+length*extent+gap*unit, inner),
-		fmt.Sprintf("indexed_block(%d,[%d,%d],%s)", length, start, second, inner),
-		fmt.Sprintf("hindexed_block(%d,[%d],%s)", length, start*unit, inner),
-		fmt.Sprintf("struct([%d,1],[%d,%d],[%[4]s,%[4]s])", length, start*extent, second*extent, inner),
-		fmt.Sprintf("subarray([%d],[%d],[%d],c,%s)", second, length, start, inner),
-		fmt.Sprintf("resized(%s,0,%d)", inner, extent+(1+gap)*unit),
-		fmt.Sprintf("resized(%s,%d,%d)", inner, pick(g, -unit, unit, 0), extent+gap*unit),
-		fmt.Sprintf("dup(%s)", inner),
-	)
-	return g.pattern(outer, depth-1)
+	return inner
 }
 
 // mostEtypes bounds the size of one access.
@@ -124,7 +89,7 @@ func (g *generator) buffer(write bool) string {
 	case etype == "byte" && n%2 == 0 && g.percent(50):
 		return fmt.Sprintf("%d short", n/2)
 	}
-	extent := measure(etype).Extent()
+	extent := plaintype.Measure(etype).Extent()
 	return pick(g,
 		fmt.Sprintf("1 contiguous(%d,%s)", n, etype),
 		fmt.Sprintf("1 vector(%d,1,2,%s)", n, etype),

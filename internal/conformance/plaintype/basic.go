@@ -53,7 +53,6 @@ func (b *builder) predefined(name string) *Map {
 		value, index := b.predefined(first), b.predefined("int")
 		b.place(m, value, 0, 1)
 		b.place(m, index, max(value.Size, index.alignment), 1)
-		m.Upper += m.Upper % m.alignment
 		m.HasPair = true
 		return m
 	}
@@ -65,7 +64,7 @@ func (b *builder) predefined(name string) *Map {
 	if b.external {
 		width, alignment = basic.External, 1
 	}
-	return &Map{Runs: []Run{{Count: 1, Basic: basic, Width: width}}, Size: width, Upper: width, bounded: true, alignment: alignment}
+	return &Map{Runs: []Run{{Count: 1, Basic: basic, Width: width}}, Size: width, Upper: width, alignment: alignment}
 }
 
 var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1

@@ -1,5 +1,5 @@
 // Package plaintype expands datatypes into type maps straight from the standard's definitions.
-// It shares no code with the engine, whose compact layouts it is there to check.
+// It also draws random types. It shares no code with the engine, whose compact layouts it is there to check.
 package plaintype
 
 import (
@@ -36,8 +36,8 @@ type Map struct {
 	// Cost counts the turns of the loops that made the map.
 	Cost int
 
-	bounded, marked bool // Lower and Upper are set; and set by markers
-	alignment       int64
+	marked    bool // Lower and Upper are set by markers
+	alignment int64
 }
 
 // Extent is the distance between consecutive copies.
@@ -138,7 +138,17 @@ func (b *builder) times(x, y int64) int64 {
 
 var errNegative = errors.New("a datatype's counts and block lengths cannot be negative")
 
+// expand gives a map without markers the bounds of its data, padded to its strictest alignment.
 func (b *builder) expand(t *typeexpr.Type) *Map {
+	m := b.construct(t)
+	if !m.marked && len(m.Runs) > 0 {
+		m.Lower, m.Upper = m.Span(1)
+		m.Upper += (m.alignment - m.Extent()%m.alignment) % m.alignment
+	}
+	return m
+}
+
+func (b *builder) construct(t *typeexpr.Type) *Map {
 	if t.Predefined() {
 		return b.predefined(t.Name)
 	}
@@ -184,14 +194,11 @@ func (b *builder) structure(t *typeexpr.Type) *Map {
 	for i, member := range t.Members {
 		b.place(m, b.expand(member), b.times(t.Displacements[i], 1), t.Lengths[i])
 	}
-	if !m.marked && m.alignment > 1 {
-		m.Upper += (m.alignment - m.Extent()%m.alignment) % m.alignment
-	}
 	return m
 }
 
 func (m *Map) mark(lower, extent int64) {
-	m.Lower, m.Upper, m.bounded, m.marked = lower, lower+extent, true, true
+	m.Lower, m.Upper, m.marked = lower, lower+extent, true
 }
 
 // place appends count copies of old, one extent apart, from offset.
@@ -200,7 +207,9 @@ func (b *builder) place(m, old *Map, offset, count int64) {
 		return
 	}
 	last := offset + b.times(count-1, old.Extent())
-	m.bound(old, min(offset, last)+old.Lower, max(offset, last)+old.Upper)
+	if old.marked {
+		m.widen(min(offset, last)+old.Lower, max(offset, last)+old.Upper)
+	}
 	m.alignment, m.HasPair = max(m.alignment, old.alignment), m.HasPair || old.HasPair
 	if len(old.Runs) == 1 && old.Size == old.Extent() {
 		run := old.Runs[0]
@@ -215,15 +224,12 @@ func (b *builder) place(m, old *Map, offset, count int64) {
 	}
 }
 
-// bound widens m's bounds. Markers are sticky: once one is inside, data no longer counts.
-func (m *Map) bound(old *Map, lower, upper int64) {
-	switch {
-	case !old.bounded || m.marked && !old.marked:
-	case !m.bounded || old.marked && !m.marked:
-		m.Lower, m.Upper, m.bounded, m.marked = lower, upper, true, old.marked
-	default:
-		m.Lower, m.Upper = min(m.Lower, lower), max(m.Upper, upper)
+// widen takes in markers. They are sticky: once one is inside, data no longer counts.
+func (m *Map) widen(lower, upper int64) {
+	if m.marked {
+		lower, upper = min(m.Lower, lower), max(m.Upper, upper)
 	}
+	m.mark(lower, upper-lower)
 }
 
 func (b *builder) add(m *Map, run Run, shift int64) {
