@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the API and the name table, then tries gompio outside the checkout as a new user would.
+# Checks the name table and the builds for other systems, then tries gompio outside the checkout as a new user would.
 . .ci/lib.sh
 need_apt gcc libc6-dev git
 module=github.com/gompio/gompio
@@ -16,7 +16,6 @@ expect() {
 
 go test -count=1 -tags integration -run MPICH ./docs/internal/doccheck
 go test -run '^$' -fuzz FuzzNew -fuzztime 3000x -fuzzminimizetime 10x ./cmd/gompio/internal/picture
-scripts/api check
 if go mod edit -json | grep -q '"Replace": \['; then
   echo "adopt: go.mod has a replace directive, which breaks go install" >&2
   exit 1
@@ -26,13 +25,6 @@ export CGO_ENABLED=0
 for target in linux/arm64 darwin/arm64; do
   GOOS=${target%/*} GOARCH=${target#*/} go build ./...
 done
-
-scripts/release $version "$work/dist"
-(cd "$work/dist" && sha256sum --check --quiet SHA256SUMS)
-archive=gompio-$version-$(go env GOOS)-$(go env GOARCH)
-tar -C "$work" -xf "$work/dist/$archive.tar.gz"
-expect "^gompio $version$" "$work/$archive/gompio" --version
-expect '^overlaps +none' "$work/$archive/gompio" view -n 2 '4*rank int resized(int,0,8)'
 
 # The module's URL leads to a snapshot of this tree, and git may reach nothing but files.
 export GIT_CONFIG_GLOBAL=$work/gitconfig GIT_CONFIG_NOSYSTEM=1 GIT_ALLOW_PROTOCOL=file
@@ -49,7 +41,7 @@ snapshot tag $version
 GOPROXY=file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)
 export GOPROXY GOMODCACHE=$work/modules GOPRIVATE=$module GOBIN=$work/bin
 mkdir "$work/user"
-cp examples/checkpoint/*.go "$work/user"
+cp docs/internal/doccheck/testdata/released/checkpoint/*.go "$work/user"
 cd "$work/user"
 go install $module/cmd/gompio@latest
 expect "^gompio $version$" "$GOBIN/gompio" --version

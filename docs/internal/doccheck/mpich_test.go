@@ -18,7 +18,7 @@ import (
 
 var (
 	mpiName = regexp.MustCompile(`\bMPI_\w*[[:alnum:]]\b`)
-	// required matches the names that the table must have.
+	// required matches the names that must follow the rule or be listed.
 	required = regexp.MustCompile(`^MPI_(File_[a-z]|Register_datarep|Type_(create_|contiguous|vector|indexed|dup)|` +
 		`MODE_|SEEK_|ORDER_|DISTRIBUTE_|DISPLACEMENT_)`)
 	// foreign matches those among them that belong to MPI 5, to windows or to attributes, or are C types.
@@ -35,10 +35,11 @@ func TestTableAgreesWithMPICHsHeaders(t *testing.T) {
 	for _, name := range listed {
 		assert.True(t, slices.Contains(declared, name), "MPICH has no %s", name)
 	}
-	functions := 0
+	all, functions := scopes(t), 0
 	for _, name := range declared {
 		if required.MatchString(name) && !foreign.MatchString(name) {
-			assert.True(t, slices.Contains(listed, strings.TrimSuffix(name, "_c")), "the table lacks %s", name)
+			plain := strings.TrimSuffix(name, "_c")
+			assert.True(t, followsRule(all, plain) || slices.Contains(listed, plain), "the table lacks %s", name)
 			if strings.HasPrefix(name, "MPI_File_") {
 				functions++
 			}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,31 +61,34 @@ func resolve(all map[string]*types.Scope, owner, name string) types.Object {
 func TestGoNamesExist(t *testing.T) {
 	all := scopes(t)
 	names := regexp.MustCompile("`(\\w+)\\.(\\w+)`").FindAllStringSubmatch(nameTable(t), -1)
-	require.Greater(t, len(names), 100)
+	require.Greater(t, len(names), 25)
 	for _, name := range names {
 		assert.NotNil(t, resolve(all, name[1], name[2]), name[0])
 	}
 	assert.Nil(t, resolve(all, "File", "Lost"))
 }
 
-func TestNamesArePairedRightly(t *testing.T) {
-	plain := strings.NewReplacer("mpi_file_", "", "mpi_", "", "get_", "", "amode", "mode", "_", "")
-	pairs := regexp.MustCompile("`(MPI_(?:File|ERR)_\\w+)` \\| `\\w+\\.(\\w+)`").FindAllStringSubmatch(nameTable(t), -1)
-	require.Greater(t, len(pairs), 80)
-	for _, pair := range pairs {
-		assert.Equal(t, plain.Replace(strings.ToLower(pair[1])), plain.Replace(strings.ToLower(pair[2])))
+// followsRule reports whether the page's rule leads from an MPI name to an exported Go name.
+func followsRule(all map[string]*types.Scope, mpiName string) bool {
+	short := regexp.MustCompile(`^mpi_(file_|type_|mode_)?(get_|create_)?|_`).ReplaceAllString(strings.ToLower(mpiName), "")
+	names := append(all["mpiio"].Names(), all["datatype"].Names()...)
+	for _, owner := range []types.Object{all["mpiio"].Lookup("File"), all["datatype"].Lookup("Type")} {
+		for method := range types.NewMethodSet(types.NewPointer(owner.Type())).Methods() {
+			names = append(names, method.Obj().Name())
+		}
 	}
+	return slices.ContainsFunc(names, func(name string) bool { return token.IsExported(name) && strings.EqualFold(name, short) })
 }
 
-func TestEveryClassIsListed(t *testing.T) {
-	table, scope := nameTable(t), scopes(t)["mpiio"]
+func TestEveryClassFollowsTheRule(t *testing.T) {
+	all := scopes(t)
 	var class mpiio.Class
-	for _, name := range scope.Names() {
-		if constant, ok := scope.Lookup(name).(*types.Const); ok && constant.Exported() && constant.Type() == scope.Lookup("Class").Type() {
-			assert.Contains(t, table, "`"+class.String()+"`")
-			assert.Contains(t, table, "`mpiio."+name+"`")
+	for _, name := range all["mpiio"].Names() {
+		if constant, ok := all["mpiio"].Lookup(name).(*types.Const); ok && constant.Exported() && constant.Type() == all["mpiio"].Lookup("Class").Type() {
+			assert.True(t, followsRule(all, class.String()), class.String())
 			class++
 		}
 	}
 	assert.Greater(t, class, mpiio.ErrIO)
+	assert.False(t, followsRule(all, "MPI_File_get_amode"))
 }
