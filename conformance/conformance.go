@@ -4,6 +4,49 @@
 // standard is silent, it expects what ROMIO does.
 //
 // The command "gompio conform" runs the same scenarios, also against any other MPI library.
+//
+// # Scenario files
+//
+// A file starts with the line "gompio-scenarios 1". Every rank runs each line, and the file under
+// test starts absent. At the end, open handles are closed and the file is inspected. Blanks part
+// words, except inside quotes and brackets; # starts a comment; keywords match in any letter case.
+//
+//	scenario NAME, rule TEXT    start a scenario, and say what it checks
+//	ranks N, race               its ranks (1 unless given); its fault needs the right timing
+//	file DATA|N|absent          set the file without MPI; N gives that many pattern bytes
+//	truncate N, inspect         without MPI; inspect gives size, data (the first 64 KiB) and tail
+//	open MODE... [self] [K=V...], close, delete
+//	                            MPI's modes in lower case; self is the rank's own communicator
+//	handle N                    switch to another of 4 handles on the file
+//	set_view DISP|current ETYPE FILETYPE [DATAREP] [K=V...]
+//	read_at OFFSET COUNT TYPE   any access, less "MPI_File_"; it gives count, elements and data
+//	write_all DATA              a write also takes COUNT TYPE (pattern bytes) or COUNT TYPE DATA
+//	... &NAME, wait|poll NAME   a nonblocking or _begin call completes at once unless it is named
+//	seek|seek_shared OFFSET [set|cur|end], set_size N, preallocate N, sync, set_atomicity 0|1,
+//	set_info K=V..., get_position, get_position_shared, get_byte_offset N, get_size, get_amode,
+//	get_type_extent TYPE, get_atomicity, get_group, get_view, get_info
+//	type TYPE                   gives extent, lb and size
+//	barrier, send|recv RANK, fence (which is sync, barrier, sync)
+//
+//	2^31+4*rank, min(4M,size)   integers, without blanks outside brackets
+//	"text\n", int[1, 2], double[8 of 2*i]
+//	                            data; text has Go's escapes, and a no-break space reads as a blank
+//	vector(3, 1, 2, int)        MPI's arguments in MPI's order, less the counts of lists
+//	darray(size, rank, [7,5], [block, cyclic(2)], [2,2], c, int)
+//	{a | b | c}, {a b}          a choice by rank, which repeats; a group of words
+//	1: CALL, 1..2: CALL         only those ranks
+//	=> 10, => count=2 "ab"      what you expect; the model must agree
+//	=> ERR_AMODE                an open that fails must say so
+//	for NAME in ITEM... / end   $NAME is replaced as text; an item is a word, first..last or @TABLE
+//	vary NAME in ITEM...        comes first: a scenario for each combination, numbered by $case
+//	table NAME COLUMN...        rows follow: a label ($NAME), then a word for each ($NAME.COLUMN)
+//
+// A scenario must have one right outcome, so conflicting accesses need a fence, a close or a wait
+// between them. Barriers are implied after close, and around the statements that work without MPI
+// or use the shared pointer independently.
+//
+// A file has at most 1 MiB and 5,000 scenarios, and expands to 64 MiB. A scenario has at most 16
+// ranks and 20,000 steps and moves 16 MiB; an access moves 1 MiB; a type has 65,536 pieces.
 package conformance
 
 import (
@@ -13,6 +56,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gompio/gompio/comm"
@@ -86,10 +130,7 @@ func CheckJob(ctx context.Context, job *comm.Comm, config Config) (Summary, erro
 const maxExplained = 10
 
 func (config Config) check(ctx context.Context, run suite.Runner) (Summary, error) {
-	if config.Scenarios == nil {
-		config.Scenarios = Scenarios()
-	}
-	cases, err := suite.Load([]suite.Folder{{FS: config.Scenarios, Label: "scenarios"}}, config.Patterns, config.Exclude)
+	cases, err := config.cases()
 	if err != nil {
 		return Summary{}, err
 	}
@@ -110,6 +151,22 @@ func (config Config) check(ctx context.Context, run suite.Runner) (Summary, erro
 		err = suite.ErrAllSkipped
 	}
 	return Summary{report.Passed, report.Failed, report.Skipped}, err
+}
+
+// builtIn is loaded once, since a driver's tests call Check many times.
+var builtIn = sync.OnceValues(func() ([]*suite.Case, error) {
+	return suite.Load([]suite.Folder{{FS: Scenarios(), Label: "scenarios"}}, nil, nil)
+})
+
+func (config Config) cases() ([]*suite.Case, error) {
+	if config.Scenarios != nil {
+		return suite.Load([]suite.Folder{{FS: config.Scenarios, Label: "scenarios"}}, config.Patterns, config.Exclude)
+	}
+	all, err := builtIn()
+	if err != nil {
+		return nil, err
+	}
+	return suite.Select(all, config.Patterns, config.Exclude)
 }
 
 func (config Config) runner() *gorun.Runner {

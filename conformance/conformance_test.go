@@ -28,7 +28,7 @@ func twoNodes(ctx context.Context, ranks int, body func(context.Context, *comm.C
 	return comm.RunLocal(ctx, ranks, body, comm.WithNodes(func(rank int) int { return rank % 2 }))
 }
 
-// Each run is held against both witnesses. It may differ from the recording only where ROMIO is
+// Each run is compared with both. It may differ from the recording only where ROMIO is
 // listed as deviating, or where the model allows anything.
 func TestGompioAgreesWithTheModelAndTheRecording(t *testing.T) {
 	t.Parallel()
@@ -114,6 +114,7 @@ func TestCheckExplainsADriversBug(t *testing.T) {
 }
 
 func TestAHangFailsOneScenario(t *testing.T) {
+	t.Parallel()
 	const text = `gompio-scenarios 1
 scenario deadlock
   ranks 2

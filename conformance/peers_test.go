@@ -155,6 +155,13 @@ func TestPeerDamageByAnEarlierScenarioIsMentionedButNotBlamed(t *testing.T) {
 	}
 }
 
+// The other rank spins meanwhile, for longer than a job that spins on all ranks is given.
+func TestPeerThatIsSlowIsNotCalledHung(t *testing.T) {
+	t.Parallel()
+	_, results := verdicts(t, withBug(t, "get_size_waits_for_a_disk"), aroundGetSize(t))
+	assert.Equal(t, "PASS get_size", results["get_size"].String())
+}
+
 func TestPeerInterruptLeavesNothingBehind(t *testing.T) {
 	options := withBug(t, "get_size_hangs")
 	ctx, interrupt := context.WithCancel(t.Context())
@@ -210,8 +217,12 @@ func TestPeerCompilesAReproOfEveryFamily(t *testing.T) {
 }
 
 func TestPeerOpenMPIIsIdentifiedAndCaught(t *testing.T) {
-	cases := builtIn(t, "core/seek_end_holey_view", "core/append_pointers")
-	component, results := verdicts(t, peerOptions(t, "openmpi"), cases)
+	t.Parallel()
+	cases, hanging := builtIn(t, "core/seek_end_holey_view", "core/append_pointers"), builtIn(t, "read/iread_at/*/beyond")
+	component, results := verdicts(t, peerOptions(t, "openmpi"), append(hanging, cases...))
+	for _, c := range hanging {
+		assert.Equal(t, "a read hangs at the end of the file", results[c.Name].Cause, c.Name)
+	}
 	assert.Equal(t, "OMPIO", component)
 	assert.Equal(t, suite.Fail, results["core/seek_end_holey_view"].Status)
 	assert.Equal(t, suite.Pass, results["core/append_pointers"].Status)

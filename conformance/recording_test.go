@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,15 +16,12 @@ import (
 	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
-var wholeSuite = sync.OnceValues(func() ([]*suite.Case, error) {
-	return suite.Load([]suite.Folder{{FS: conformance.Scenarios()}}, nil, nil)
-})
-
 func builtIn(t *testing.T, patterns ...string) []*suite.Case {
-	cases, err := wholeSuite()
+	all, err := conformance.BuiltIn()
 	require.NoError(t, err)
-	matches := suite.Matcher(patterns...)
-	return slices.DeleteFunc(slices.Clone(cases), func(c *suite.Case) bool { return patterns != nil && !matches(c.Name) })
+	cases, err := suite.Select(all, patterns, nil)
+	require.NoError(t, err)
+	return cases
 }
 
 // A deviation is one way in which ROMIO departs from the model, with the scenarios that show it.
@@ -133,6 +129,7 @@ func TestROMIOsFailuresReadAsAShortList(t *testing.T) {
 func TestEveryRuleCitesItsSection(t *testing.T) {
 	rules := map[model.Rule]bool{}
 	for _, c := range builtIn(t) {
+		assert.Regexp(t, `^$|\(MPI 3.1, section [\d.]+\)\.$`, c.Rule, c.Name)
 		for _, expectation := range c.Prediction.Calls {
 			for _, value := range expectation {
 				rules[value.Rule] = true

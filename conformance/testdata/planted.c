@@ -2,6 +2,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int planted(const char *bug) {
     const char *chosen = getenv("PLANTED_BUG");
@@ -64,5 +65,8 @@ int MPI_Type_create_subarray(int n, const int *sizes, const int *subsizes, const
 int MPI_File_get_size(MPI_File file, MPI_Offset *size) {
     if (planted("get_size_crashes") || (planted("get_size_crashes_after_append") && appended)) abort();
     while (planted("get_size_hangs") || (planted("get_size_hangs_after_append") && appended)) continue;
+    int rank;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (planted("get_size_waits_for_a_disk") && rank == 1) sleep(4);
     return PMPI_File_get_size(file, size);
 }

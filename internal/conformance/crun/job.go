@@ -41,13 +41,13 @@ var yielding = []string{
 	"MPIR_CVAR_CH4_PROGRESS_THROTTLE=1", "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT=16",
 }
 
-// A job is one launch, which runs the program's scenarios from next up to end.
+// A job is one launch, which runs the program's scenarios from first up to end.
 type job struct {
 	*Runner
-	next, end int
-	deliver   func(int, *trace.Trace)
-	ranks     []rankState
-	streams   [2]stream
+	first, next, end int
+	deliver          func(int, *trace.Trace)
+	ranks            []rankState
+	streams          [2]stream
 
 	runs           map[int]*trace.Trace // until delivered
 	library        string
@@ -87,7 +87,7 @@ func (s *stream) take() string {
 }
 
 func (r *Runner) runJob(ctx context.Context, ranks, first, end int, deliver func(int, *trace.Trace)) (*job, error) {
-	j := &job{Runner: r, next: first, end: end, deliver: deliver, ranks: slices.Repeat([]rankState{{scenario: first}}, ranks),
+	j := &job{Runner: r, first: first, next: first, end: end, deliver: deliver, ranks: slices.Repeat([]rankState{{scenario: first}}, ranks),
 		runs: map[int]*trace.Trace{}, hints: map[string]string{}}
 	launcher := j.command()
 	if err := launcher.Start(); err != nil {
@@ -149,7 +149,11 @@ func (j *job) watch(ctx context.Context, exited <-chan struct{}) error {
 			key, _ := j.cases[j.next].StuckAt(j.run(j.next))
 			j.situation = j.cases[j.next].Situation(key)
 		}
-		if j.ending == trace.Finished && (j.started() && j.timeouts.expired(j.situation, j.stall) || !j.started() && j.stall.idle > startTime) {
+		expired := j.stall.idle > startTime
+		if j.started() {
+			expired = j.timeouts.expired(j.situation, j.stall, j.next > j.first)
+		}
+		if expired && j.ending == trace.Finished {
 			j.ending, j.why = trace.Hang, fmt.Sprintf("no progress for %v", j.stall.idle)
 		}
 	}

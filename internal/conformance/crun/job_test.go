@@ -51,18 +51,19 @@ func TestAJobSpinsOnlyWhileAllItsRanksDo(t *testing.T) {
 func TestATimeoutShrinksOnlyForWhatHasHung(t *testing.T) {
 	const s = time.Second
 	limits := timeouts{hung: map[string]stall{}}
-	assert.False(t, limits.expired("read", stall{29 * s, 9 * s}))
-	assert.True(t, limits.expired("read", stall{11 * s, 11 * s}))
+	assert.False(t, limits.expired("read", stall{29 * s, 9 * s}, false))
+	assert.True(t, limits.expired("read", stall{11 * s, 11 * s}, false))
+	assert.True(t, limits.expired("read", stall{3 * s, 3 * s}, true))
 	limits.record("read", stall{11 * s, 11 * s})
-	assert.True(t, limits.expired("read", stall{s, s}))
-	assert.False(t, limits.expired("read", stall{idle: 29 * s}), "a rank is starved or waits for the disk")
-	assert.False(t, limits.expired("write", stall{9 * s, 9 * s}))
+	assert.True(t, limits.expired("read", stall{s, s}, false))
+	assert.False(t, limits.expired("read", stall{idle: 29 * s}, false), "a rank is starved or waits for the disk")
+	assert.False(t, limits.expired("write", stall{9 * s, 9 * s}, false))
 	limits.ended(stall{s, s})
-	assert.False(t, limits.expired("read", stall{2 * s, 2 * s}), "this machine has been as slow before")
+	assert.False(t, limits.expired("read", stall{2 * s, 2 * s}, false), "this machine has been as slow before")
 	limits.record("sync", stall{idle: 31 * s})
-	assert.True(t, limits.expired("sync", stall{idle: 6 * s}))
+	assert.True(t, limits.expired("sync", stall{idle: 6 * s}, false))
 	limits.fixed = time.Minute
-	assert.False(t, limits.expired("read", stall{50 * s, 50 * s}))
+	assert.False(t, limits.expired("read", stall{50 * s, 50 * s}, false))
 }
 
 func FuzzReadOutput(f *testing.F) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 	"time"
 
@@ -14,12 +15,15 @@ import (
 )
 
 //go:embed c
-var templates embed.FS
+var sources embed.FS
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{"upper": strings.ToUpper}).ParseFS(sources, "c/*"))
+})
 
 func render[T runnerProgram | reproProgram](name string, program T) string {
 	var text strings.Builder
-	parsed := template.Must(template.New("").Funcs(template.FuncMap{"upper": strings.ToUpper}).ParseFS(templates, "c/*"))
-	if err := parsed.ExecuteTemplate(&text, name, program); err != nil {
+	if err := templates().ExecuteTemplate(&text, name, program); err != nil {
 		panic(err) // the templates are constants, and a Builder cannot fail
 	}
 	return text.String()

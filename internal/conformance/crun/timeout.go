@@ -41,9 +41,13 @@ func (t *timeouts) record(situation string, s stall) {
 	t.hung[situation] = stall{max(t.hung[situation].idle, s.idle), max(t.hung[situation].spun, s.spun)}
 }
 
-func (t *timeouts) expired(situation string, s stall) bool {
+// expired reports a hang. A scenario that would then get a second try need not spin for as long.
+func (t *timeouts) expired(situation string, s stall, firstTry bool) bool {
 	if t.fixed > 0 {
 		return s.idle > t.fixed
+	}
+	if firstTry && s.spun > max(shortestTimeout.idle, margin*t.longest.spun) {
+		return true
 	}
 	over := func(now, hung, longest, least, most time.Duration) bool {
 		return now > most || hung > most && now > max(least, margin*longest)

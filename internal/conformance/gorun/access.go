@@ -75,7 +75,7 @@ func allocate(size int64) ([]byte, error) {
 	return memory, nil
 }
 
-func (p *player) access(f *file, op *scenario.Op, result trace.Result) (err error) {
+func (p *interpreter) access(f *file, op *scenario.Op, result trace.Result) (err error) {
 	t := &transfer{op: op, name: strings.TrimSuffix(op.Verb, "_begin")}
 	if t.datatype, err = build(op.Type); err != nil {
 		return err
@@ -116,7 +116,7 @@ func (t *transfer) start(ctx context.Context, f *file) (err error) {
 	return err
 }
 
-func (p *player) finish(f *file, request int, poll bool, result trace.Result) (err error) {
+func (p *interpreter) finish(f *file, request int, poll bool, result trace.Result) (err error) {
 	t := p.requests[request]
 	switch p.requests[request] = nil; {
 	case t == nil:

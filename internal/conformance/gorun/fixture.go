@@ -27,7 +27,7 @@ type osFixture struct{ *os.File }
 
 func (f osFixture) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
 
-func (p *player) fixture(create bool) (fixture, error) {
+func (p *interpreter) fixture(create bool) (fixture, error) {
 	if p.driver != nil {
 		return p.driver.Open(p.path, driver.OpenOptions{Read: true, Write: create, Create: create, Perm: 0o666, Token: rand.Uint64() | 1})
 	}
@@ -39,7 +39,7 @@ func (p *player) fixture(create bool) (fixture, error) {
 	return osFixture{f}, err
 }
 
-func (p *player) remove() error {
+func (p *interpreter) remove() error {
 	remove := os.Remove
 	if p.driver != nil {
 		remove = p.driver.Remove
@@ -62,7 +62,7 @@ func whole(transfer func([]byte, int64) (int, error), data []byte, offset int64)
 }
 
 // replace sets the file's size, then writes data at its start.
-func (p *player) replace(size int64, data []byte) error {
+func (p *interpreter) replace(size int64, data []byte) error {
 	f, err := p.fixture(true)
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (p *player) replace(size int64, data []byte) error {
 }
 
 // dropCache makes this client forget the file's pages. A driver's own open has to see to that.
-func (p *player) dropCache() {
+func (p *interpreter) dropCache() {
 	if p.driver != nil || p.oneClient {
 		return
 	}
@@ -85,7 +85,7 @@ func (p *player) dropCache() {
 	}
 }
 
-func (p *player) inspect(result trace.Result) error {
+func (p *interpreter) inspect(result trace.Result) error {
 	p.dropCache()
 	f, err := p.fixture(false)
 	if errors.Is(err, fs.ErrNotExist) {

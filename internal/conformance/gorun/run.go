@@ -46,7 +46,7 @@ func (r *Runner) OnNewRanks(start func(context.Context, int, func(context.Contex
 	return r.oneByOne(func(ctx context.Context, c *suite.Case, name string) ([]part, error) {
 		parts := make([]part, c.Ranks)
 		err := start(ctx, c.Ranks, func(ctx context.Context, ranks *comm.Comm) error {
-			parts[ranks.Rank()] = r.play(ctx, ranks, c, name)
+			parts[ranks.Rank()] = r.runRank(ctx, ranks, c, name)
 			return nil
 		})
 		return parts, cmp.Or(ctx.Err(), err)
@@ -70,7 +70,7 @@ func (r *Runner) InJob(job *comm.Comm) suite.Runner {
 		}
 		parts := make([]part, c.Ranks)
 		if job.Rank() < c.Ranks {
-			parts[job.Rank()] = r.play(ctx, ranks, c, string(shared))
+			parts[job.Rank()] = r.runRank(ctx, ranks, c, string(shared))
 		}
 		_ = ranks.Free() // after a hang it fails too, and the trace says why
 		for rank := 0; rank < c.Ranks && err == nil; rank++ {
@@ -83,12 +83,12 @@ func (r *Runner) InJob(job *comm.Comm) suite.Runner {
 // A part is one rank's share of a trace.
 type part struct{ Text, Detail string }
 
-func (r *Runner) oneByOne(play func(ctx context.Context, c *suite.Case, name string) ([]part, error)) suite.Runner {
+func (r *Runner) oneByOne(runCase func(ctx context.Context, c *suite.Case, name string) ([]part, error)) suite.Runner {
 	return func(ctx context.Context, cases []*suite.Case, each func(*suite.Case, *trace.Trace) bool) error {
 		for _, c := range cases {
 			run, parts, err := trace.New(), []part{{string(trace.Skipped), fmt.Sprintf("needs a file of %d bytes", c.Prediction.PeakSize)}}, error(nil)
 			if r.MaxFileSize == 0 || c.Prediction.PeakSize <= r.MaxFileSize {
-				parts, err = play(ctx, c, fileName())
+				parts, err = runCase(ctx, c, fileName())
 			}
 			for _, p := range parts {
 				err, run.Detail = cmp.Or(err, run.Add(p.Text)), cmp.Or(run.Detail, p.Detail)
@@ -128,14 +128,14 @@ func (r *Runner) path(rank int, name string) string {
 
 var errHang = errors.New("no progress")
 
-// play makes one rank's calls.
-func (r *Runner) play(ctx context.Context, ranks *comm.Comm, c *suite.Case, name string) part {
+// runRank makes one rank's calls.
+func (r *Runner) runRank(ctx context.Context, ranks *comm.Comm, c *suite.Case, name string) part {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := cmp.Or(r.Timeout, time.Minute)
 	watchdog := time.AfterFunc(timeout, func() { cancel(errHang) })
 	defer watchdog.Stop()
-	p := &player{ctx: ctx, ranks: ranks, driver: r.Driver, path: r.path(ranks.Rank(), name), hints: r.HintsFor(c.Name)}
+	p := &interpreter{ctx: ctx, ranks: ranks, driver: r.Driver, path: r.path(ranks.Rank(), name), hints: r.HintsFor(c.Name)}
 	p.oneClient = r.RankDir == nil && ranks.Provider() == "local"
 	defer p.cleanUp()
 	run := trace.New()
@@ -203,7 +203,7 @@ func (r *Runner) Probe(ctx context.Context, job *comm.Comm) (mpiio.Info, error) 
 	if err := job.Broadcast(ctx, 0, name); err != nil {
 		return nil, err
 	}
-	p := player{driver: r.Driver, hints: r.Hints}
+	p := interpreter{driver: r.Driver, hints: r.Hints}
 	file, err := mpiio.Open(ctx, job, r.path(job.Rank(), string(name)), mpiio.ReadWrite|mpiio.Create|mpiio.DeleteOnClose, p.options(p.hints)...)
 	if err != nil {
 		return nil, err

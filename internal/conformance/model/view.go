@@ -22,10 +22,8 @@ type view struct {
 }
 
 func defaultView() *view {
-	tree := &typeexpr.Type{Name: "byte"}
-	m, _ := plaintype.Native(tree)
-	bytes := &scenario.Type{Type: tree, Map: m}
-	return &view{datarep: "native", etype: m, filetype: m, given: &scenario.Op{Etype: bytes, Type: bytes}}
+	bytes, _ := scenario.ParseType("byte", typeexpr.Vars{})
+	return &view{datarep: "native", etype: bytes.Map, filetype: bytes.Map, given: &scenario.Op{Etype: bytes, Type: bytes}}
 }
 
 func (v *view) String() string {

@@ -54,6 +54,9 @@ var verbs = map[string]verb{
 	"poll":                {usage: "NAME", fields: accessFields},
 }
 
+// Field is what a query gives.
+func (op *Op) Field() string { return verbs[op.Verb].fields }
+
 const accessFields = "count elements data"
 
 // Current is the displacement MPI_DISPLACEMENT_CURRENT.
@@ -181,24 +184,30 @@ func (r *reader) number(kind string) (err error) {
 }
 
 func (r *reader) datatype(text string) (*Type, error) {
+	t, err := ParseType(text, r.vars)
+	if err != nil {
+		return nil, err
+	}
+	return t, cmp.Or(fitsC(t.Type), r.spend(16*t.Map.Cost))
+}
+
+// ParseType reads a datatype and expands it.
+func ParseType(text string, vars typeexpr.Vars) (*Type, error) {
 	e, err := typeexpr.Parse(text)
 	if err != nil {
 		return nil, err
 	}
-	tree, err := e.Type(r.vars)
+	tree, err := e.Type(vars)
 	if err != nil {
 		return nil, err
 	}
 	expanded, err := plaintype.Native(tree)
-	if err != nil {
-		return nil, err
-	}
-	return &Type{tree, expanded}, cmp.Or(fitsC(tree), r.spend(16*expanded.Cost))
+	return &Type{tree, expanded}, err
 }
 
 // fitsC refuses the arguments that C would cut to an int, for which a library would get the blame.
 func fitsC(t *typeexpr.Type) error {
-	if t.Predefined() {
+	if t == nil || t.Predefined() {
 		return nil
 	}
 	ints := slices.Concat([]int64{t.Count, t.Length, t.Ranks}, t.Lengths, t.Sizes)
@@ -217,9 +226,6 @@ func fitsC(t *typeexpr.Type) error {
 		if err := fitsC(member); err != nil {
 			return err
 		}
-	}
-	if t.Old == nil {
-		return nil
 	}
 	return fitsC(t.Old)
 }

@@ -123,6 +123,7 @@ var circumstances = []struct {
 		return strings.HasSuffix(s.Verb, "_shared") || s.Access != nil && s.Access.Pointer == scenario.Shared
 	}},
 	{"with a nonblocking access", func(s suspect) bool { return s.Access != nil && s.Access.Timing == scenario.Nonblocking }},
+	{"with a view that repeats bytes", func(s suspect) bool { return s.view.Type != nil && s.view.Type.Map.Overlaps(1) }},
 	{"with holes in the view", func(s suspect) bool { return hasHoles(s.view.Type) }},
 	{"with holes in the buffer", func(s suspect) bool { return s.Access != nil && hasHoles(s.Type) }},
 	{"with a collective access", func(s suspect) bool { return s.Access != nil && s.Access.Collective }},

@@ -12,7 +12,7 @@ import (
 	"github.com/gompio/gompio/internal/conformance/trace"
 )
 
-// A Case is a scenario with its witnesses.
+// A Case is a scenario with what the model and ROMIO make of it.
 type Case struct {
 	*scenario.Scenario
 	Prediction *model.Prediction

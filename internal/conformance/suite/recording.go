@@ -21,14 +21,11 @@ const recordingHeader = "gompio-recording 1"
 // A Recording is what a real MPI library gave for some scenarios, right or wrong.
 type Recording struct {
 	Library string
-	keys    []string // a scenario's name and digest
+	keys    []string // a scenario's name and digest, so that a run counts only while its calls are unchanged
 	traces  map[string]*trace.Trace
 }
 
 func key(s *scenario.Scenario) string { return s.Name + " " + s.Digest() }
-
-// Of is the run of exactly this scenario, or nil if there is none or its calls have changed.
-func (r *Recording) Of(s *scenario.Scenario) *trace.Trace { return r.traces[key(s)] }
 
 // Add appends a run.
 func (r *Recording) Add(s *scenario.Scenario, run *trace.Trace) { r.add(key(s), run) }
@@ -51,14 +48,14 @@ func (r *Recording) String() string {
 }
 
 // ReadRecording reads a recording's file.
-func ReadRecording(file string, content io.Reader) (*Recording, error) {
+func ReadRecording(file string, content io.Reader) (r Recording, _ error) {
 	lines := bufio.NewScanner(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, 4*trace.Window)
 	lines.Scan()
 	if err := scenario.CheckHeader(lines.Text(), recordingHeader); err != nil {
-		return nil, fmt.Errorf("%s:1: %w", file, err)
+		return r, fmt.Errorf("%s:1: %w", file, err)
 	}
-	r, run := &Recording{}, trace.New()
+	run := trace.New()
 	for number := 2; lines.Scan(); number++ {
 		switch keyword, rest, _ := strings.Cut(lines.Text(), " "); keyword {
 		case "library":
@@ -68,12 +65,12 @@ func ReadRecording(file string, content io.Reader) (*Recording, error) {
 			r.add(rest, run)
 		default:
 			if err := run.Add(lines.Text()); err != nil {
-				return nil, fmt.Errorf("%s:%d: %w", file, number, err)
+				return r, fmt.Errorf("%s:%d: %w", file, number, err)
 			}
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+		return r, fmt.Errorf("%s: %w", file, err)
 	}
 	return r, nil
 }

@@ -1,4 +1,5 @@
-// Package suite loads scenarios together with the model's predictions and ROMIO's recordings.
+// Package suite loads scenarios with the model's predictions and ROMIO's recordings, judges runs of
+// them, and reports the verdicts.
 package suite
 
 import (
@@ -6,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -28,52 +28,47 @@ var (
 	ErrAllSkipped = errors.New("every scenario was skipped, so nothing was checked")
 )
 
-// Load reads the scenarios that match any pattern, or all if there is no pattern, less those
-// that match skip. A pattern that matches nothing is an error.
+// Load reads the scenarios that Select chooses.
 func Load(folders []Folder, patterns, skip []string) ([]*Case, error) {
-	var cases []*Case
+	var all []*Case
 	seen := map[string]*scenario.Scenario{}
-	wanted, unwanted := Matcher(patterns...), Matcher(skip...)
 	for _, folder := range folders {
 		scenarios, err := folder.scenarios()
 		if err != nil {
 			return nil, err
 		}
-		recording, err := folder.recording()
-		if err != nil {
+		recording, err := parseFile(folder, RecordingFile, ReadRecording)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 		for _, s := range scenarios {
 			if earlier := seen[s.Name]; earlier != nil {
 				return nil, s.Errorf(s.Line, "the name is taken by %s:%d", earlier.File, earlier.Line)
 			}
-			if seen[s.Name] = s; len(patterns) > 0 && !wanted(s.Name) || unwanted(s.Name) {
-				continue
-			}
-			c, err := NewCase(s)
-			if err != nil {
-				return nil, err
-			}
-			c.ROMIO = recording.Of(s)
-			cases = append(cases, c)
+			seen[s.Name], all = s, append(all, &Case{Scenario: s, ROMIO: recording.traces[key(s)]})
 		}
 	}
-	names := slices.Collect(maps.Keys(seen))
+	cases, err := Select(all, patterns, skip)
+	for i := 0; i < len(cases) && err == nil; i++ {
+		cases[i].Prediction, err = model.Predict(cases[i].Scenario)
+	}
+	return cases, err
+}
+
+// Select gives the cases that match any pattern, or all if there is no pattern, less those that
+// match skip. A pattern that matches nothing is an error.
+func Select(all []*Case, patterns, skip []string) ([]*Case, error) {
 	for _, pattern := range patterns {
-		if !slices.ContainsFunc(names, Matcher(pattern)) {
+		if matches := Matcher(pattern); !slices.ContainsFunc(all, func(c *Case) bool { return matches(c.Name) }) {
 			return nil, fmt.Errorf("%w %q", ErrNoMatch, pattern)
 		}
 	}
+	wanted, unwanted := Matcher(patterns...), Matcher(skip...)
+	cases := slices.DeleteFunc(slices.Clone(all), func(c *Case) bool { return len(patterns) > 0 && !wanted(c.Name) || unwanted(c.Name) })
 	if len(cases) == 0 {
 		return nil, errors.New("every scenario is excluded")
 	}
 	return cases, nil
-}
-
-// NewCase adds the model's prediction to a scenario.
-func NewCase(s *scenario.Scenario) (*Case, error) {
-	prediction, err := model.Predict(s)
-	return &Case{Scenario: s, Prediction: prediction}, err
 }
 
 // Read gives the one scenario that the text of a file defines.
@@ -85,7 +80,8 @@ func Read(file, text string) (*Case, error) {
 	if len(scenarios) != 1 {
 		return nil, fmt.Errorf("%s has %d scenarios, not one", file, len(scenarios))
 	}
-	return NewCase(scenarios[0])
+	prediction, err := model.Predict(scenarios[0])
+	return &Case{Scenario: scenarios[0], Prediction: prediction}, err
 }
 
 // Matcher reports whether a name matches any pattern. A pattern matches a whole name or its
@@ -120,15 +116,7 @@ func (f Folder) scenarios() (all []*scenario.Scenario, _ error) {
 	return all, err
 }
 
-func (f Folder) recording() (*Recording, error) {
-	recording, err := parseFile(f, RecordingFile, ReadRecording)
-	if errors.Is(err, fs.ErrNotExist) {
-		return &Recording{}, nil
-	}
-	return recording, err
-}
-
-func parseFile[T any](f Folder, name string, parse func(string, io.Reader) (T, error)) (parsed T, _ error) {
+func parseFile[T []*scenario.Scenario | Recording](f Folder, name string, parse func(string, io.Reader) (T, error)) (parsed T, _ error) {
 	file, err := f.Open(name)
 	if err != nil {
 		return parsed, err

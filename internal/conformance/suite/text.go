@@ -17,7 +17,7 @@ func (r Result) String() string {
 		line += fmt.Sprintf(" (left open by the standard, and unlike ROMIO: %s)", r.Differences[0].brief())
 	}
 	if r.Retried {
-		line += " (on a second try; a job that had run other scenarios crashed or hung here)"
+		line += " (on a second try; a job that had run other scenarios crashed or stalled here)"
 	}
 	return line
 }

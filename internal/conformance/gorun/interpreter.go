@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/gompio/gompio/comm"
@@ -16,8 +17,8 @@ import (
 	"github.com/gompio/gompio/mpiio"
 )
 
-// A player is one rank in one scenario.
-type player struct {
+// An interpreter makes one rank's calls in one scenario.
+type interpreter struct {
 	ctx    context.Context
 	ranks  *comm.Comm
 	self   *comm.Comm
@@ -32,7 +33,7 @@ type player struct {
 }
 
 // do makes one call. It gives no result if the scenario itself cannot go on.
-func (p *player) do(op *scenario.Op) (trace.Result, error) {
+func (p *interpreter) do(op *scenario.Op) (trace.Result, error) {
 	result := trace.Result{}
 	var err error
 	switch op.Verb {
@@ -58,7 +59,7 @@ func (p *player) do(op *scenario.Op) (trace.Result, error) {
 }
 
 // arrange runs the statements that are not under test.
-func (p *player) arrange(op *scenario.Op, result trace.Result) error {
+func (p *interpreter) arrange(op *scenario.Op, result trace.Result) error {
 	switch op.Verb {
 	case "barrier":
 		return p.ranks.Barrier(p.ctx)
@@ -78,7 +79,7 @@ func (p *player) arrange(op *scenario.Op, result trace.Result) error {
 	return p.replace(0, op.Data.Bytes)
 }
 
-func (p *player) cleanUp() {
+func (p *interpreter) cleanUp() {
 	if p.ctx.Err() != nil {
 		_ = p.ranks.Barrier(p.ctx) // a call on an ended context fails the other ranks' calls too
 	}
@@ -95,7 +96,7 @@ func (p *player) cleanUp() {
 	}
 }
 
-func (p *player) options(hints mpiio.Info) []mpiio.Option {
+func (p *interpreter) options(hints mpiio.Info) []mpiio.Option {
 	options := []mpiio.Option{mpiio.WithInfo(hints)}
 	if p.driver != nil {
 		options = append(options, mpiio.WithDriver(p.driver))
@@ -108,17 +109,7 @@ var modes = map[string]mpiio.Mode{
 	"delete_on_close": mpiio.DeleteOnClose, "unique_open": mpiio.UniqueOpen, "sequential": mpiio.Sequential, "append": mpiio.Append,
 }
 
-func modeNames(mode mpiio.Mode) string {
-	var names []string
-	for _, name := range scenario.Modes {
-		if mode&modes[name] != 0 {
-			names = append(names, name)
-		}
-	}
-	return strings.Join(names, "+")
-}
-
-func (p *player) open(op *scenario.Op) (err error) {
+func (p *interpreter) open(op *scenario.Op) (err error) {
 	var mode mpiio.Mode
 	for _, name := range op.Modes {
 		mode |= modes[name]
@@ -138,7 +129,7 @@ func (p *player) open(op *scenario.Op) (err error) {
 
 var whences = map[string]int{"set": io.SeekStart, "cur": io.SeekCurrent, "end": io.SeekEnd}
 
-func (p *player) call(f *mpiio.File, op *scenario.Op, result trace.Result) (err error) {
+func (p *interpreter) call(f *mpiio.File, op *scenario.Op, result trace.Result) (err error) {
 	switch {
 	case op.Access != nil:
 		return p.access(f, op, result)
@@ -173,43 +164,40 @@ func (p *player) call(f *mpiio.File, op *scenario.Op, result trace.Result) (err 
 	return err
 }
 
-func (p *player) query(f *mpiio.File, op *scenario.Op, result trace.Result) (err error) {
-	var n int64
-	field := "offset"
+func (p *interpreter) query(f *mpiio.File, op *scenario.Op, result trace.Result) error {
+	give := func(n int64, err error) error {
+		result[op.Field()] = trace.Int(n)
+		return err
+	}
 	switch op.Verb {
 	case "get_position":
-		n, err = f.Position()
+		return give(f.Position())
 	case "get_position_shared":
-		n, err = f.PositionShared(p.ctx)
+		return give(f.PositionShared(p.ctx))
 	case "get_byte_offset":
-		n, err = f.ByteOffset(op.Number)
+		return give(f.ByteOffset(op.Number))
 	case "get_size":
-		field = "size"
-		n, err = f.Size()
+		return give(f.Size())
 	case "get_group":
-		field, n = "size", int64(f.Group().Size())
+		return give(int64(f.Group().Size()), nil)
 	case "get_atomicity":
-		field, n = "flag", flag(f.Atomicity())
+		return give(flag(f.Atomicity()), nil)
 	case "get_type_extent":
-		t, invalid := build(op.Type)
-		if field = "extent"; invalid != nil {
-			return invalid
+		t, err := build(op.Type)
+		if err != nil {
+			return err
 		}
-		n, err = f.TypeExtent(t)
+		return give(f.TypeExtent(t))
 	case "get_amode":
-		result["amode"] = modeNames(f.Mode())
-		return nil
+		result["amode"] = strings.Join(slices.DeleteFunc(slices.Clone(scenario.Modes), func(name string) bool { return f.Mode()&modes[name] == 0 }), "+")
 	case "get_view":
 		describeView(f.View(), result)
-		return nil
-	default:
+	case "get_info":
 		if f.Info() == nil {
 			return mpiio.ErrInfo
 		}
-		return nil
 	}
-	result[field] = trace.Int(n)
-	return err
+	return nil
 }
 
 func flag(set bool) int64 {
@@ -227,7 +215,7 @@ func build(t *scenario.Type) (*datatype.Type, error) {
 	return built, nil
 }
 
-func (p *player) setView(f *mpiio.File, op *scenario.Op) (err error) {
+func (p *interpreter) setView(f *mpiio.File, op *scenario.Op) (err error) {
 	view := mpiio.View{Displacement: op.Number, Datarep: op.Datarep}
 	if op.Number == scenario.Current {
 		view.Displacement = mpiio.DisplacementCurrent
