@@ -34,7 +34,7 @@ var (
 	keepsFlag   = Rule{"", "a handle is not atomic until set_atomicity makes it so", ""}
 	syncReader  = Rule{"", "sync on a read-only handle refreshes its cache", "on a read-only handle"}
 
-	keepsView      = Rule{"", "get_view gives the view that was set, or else bytes from 0 in native", "of the view"}
+	keepsView      = Rule{"", "get_view gives the view that was set, or else bytes from 0 in native", ""}
 	unknownDatarep = Rule{"13.8", "an unregistered representation gives ERR_UNSUPPORTED_DATAREP", "for an unknown representation"}
 	fileExtent     = Rule{"13.5.1", "a type's extent in the file is that of the view's representation; external32 has fixed sizes", ""}
 	byteOffset     = Rule{"", "a position's byte offset is where that etype starts, counting the displacement and skipping the holes", ""}

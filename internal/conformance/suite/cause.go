@@ -43,7 +43,8 @@ func severity(op *scenario.Op, field string) Severity {
 // and in which situation.
 func (c *Case) cause(f Finding, rule model.Rule) string {
 	symptom := "gives the wrong " + strings.NewReplacer("elements", "count", "_", " ").Replace(f.Field)
-	switch inspected := c.op(f.Key).Verb == "inspect"; {
+	verb := c.op(f.Key).Verb
+	switch {
 	case f.Field == "outcome":
 		symptom = map[string]string{string(trace.Hang): "hangs", string(trace.Crash): "crashes"}[f.Got]
 	case f.Field == "error" && f.Want == trace.Success:
@@ -54,7 +55,7 @@ func (c *Case) cause(f Finding, rule model.Rule) string {
 		symptom = "changes its buffer"
 	case rule == model.Consistent:
 		symptom = "gives stale data"
-	case inspected:
+	case verb == "inspect":
 		symptom = "is left with the wrong " + strings.Replace(f.Field, "tail", "data", 1)
 	}
 	situation := rule.Situation
@@ -64,7 +65,16 @@ func (c *Case) cause(f Finding, rule model.Rule) string {
 	if slices.Contains(eitherDirection, situation) && severity(c.op(f.Key), f.Field) == WrongData {
 		return "reads or writes move the wrong data " + situation
 	}
-	return strings.TrimSpace(c.subject(f.Key) + " " + symptom + " " + situation)
+	switch subject := c.subject(f.Key); {
+	case verb == "get_position_shared" && f.Field == "offset" && rule.Situation == "":
+		return "the shared pointer is wrong"
+	case strings.HasPrefix(verb, "get_position") && f.Field == "offset":
+		return strings.TrimSpace("a file pointer is wrong " + situation)
+	case situation == "" || situation == "with "+subject:
+		return subject + " " + symptom
+	default:
+		return subject + " " + symptom + " " + situation
+	}
 }
 
 // Situation is the same for calls that would probably hang for one reason.
@@ -83,7 +93,7 @@ func (c *Case) subject(key trace.Key) string {
 	case op.Verb == "type":
 		return "a query"
 	default:
-		return strings.TrimSuffix(op.Verb, "_shared") // the circumstance has that
+		return op.Verb
 	}
 }
 
