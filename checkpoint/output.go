@@ -16,6 +16,9 @@ type output struct {
 	requests []*mpiio.Request
 	// failure is this rank's first in an independent write.
 	failure error
+	// written says that no more data is coming.
+	written func()
+	flushed func() error
 }
 
 func (j job) create(ctx context.Context, path disk.Path, staged bool) (*output, error) {
@@ -23,7 +26,11 @@ func (j job) create(ctx context.Context, path disk.Path, staged bool) (*output, 
 	if err != nil {
 		return nil, err
 	}
-	return &output{File: f, staged: staged}, nil
+	o := &output{File: f, staged: staged, written: func() {}, flushed: func() error { return nil }}
+	if j.first() && !staged {
+		o.written, o.flushed = path.FlushEarly()
+	}
+	return o, nil
 }
 
 // writeAlone leaves its error for close, where all ranks hear of it.
@@ -56,11 +63,11 @@ func (o *output) close(ctx context.Context, j job, failure error) error {
 		_, err := request.Wait(ctx)
 		o.failure = cmp.Or(o.failure, err)
 	}
-	if o.requests = nil; failure == nil {
-		failure = j.agree(ctx, o.failure)
-	}
-	if failure == nil {
+	if o.written(); failure == nil {
 		failure = o.Sync(ctx)
+	}
+	if o.failure, o.requests = cmp.Or(o.failure, o.flushed()), nil; failure == nil {
+		failure = j.agree(ctx, o.failure)
 	}
 	return cmp.Or(failure, o.Close(ctx))
 }

@@ -36,6 +36,7 @@ func (w *shardWriter) write(ctx context.Context, c *column, folder disk.Path) er
 	if c.file, err = w.create(ctx, folder.Join(c.array.Key(make([]int, len(c.array.Shape)))), w.staged); err != nil {
 		return err
 	}
+	defer c.file.written()
 	var entries []zarr.Entry
 	var end int64
 	err = r.run(ctx, &w.exchanger, w.cellsOf(c), func(chunks []delivery) error {

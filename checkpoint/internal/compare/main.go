@@ -29,11 +29,13 @@ func main() {
 	}
 }
 
-// field is that of peers.py: smooth, and known to three digits, so that zstd gains something.
-func field(block checkpoint.Block, k int) []float64 {
+// field is that of peers.py: smooth, with all its digits as a solver's, or rounded so that zstd gains much.
+func field(block checkpoint.Block, k int, rounded bool) []float64 {
 	data := make([]float64, block.Len())
 	for i, at := range block.Cells() {
-		data[i] = math.Floor(1024*math.Sin(float64(at[0]+k)/17+float64(at[1])/23+float64(at[2])/29)) / 1024
+		if data[i] = math.Sin(float64(at[0]+k)/17 + float64(at[1])/23 + float64(at[2])/29); rounded {
+			data[i] = math.Floor(1024*data[i]) / 1024
+		}
 	}
 	return data
 }
@@ -73,12 +75,20 @@ func (t *timer) remove(name, path string) {
 	}
 }
 
+func (t *timer) saveAndLoad(name, path string, set checkpoint.Set, level int, between func()) {
+	t.time(name+"-save", func() error { return checkpoint.SaveSet(t.ctx, t.comm, path+name, set, checkpoint.Zstd(level)) })
+	between()
+	t.time(name+"-load", func() error { return checkpoint.LoadSet(t.ctx, t.comm, path+name, set) })
+	t.remove(name+"-save", path+name)
+}
+
 func run(ctx context.Context, c *comm.Comm) error {
 	block, tall := checkpoint.Decompose(c, []int{*side, *side, *side}, 0), checkpoint.Decompose(c, []int{3 * *side, *side, *side}, 0)
-	all, fields, copies, set := field(tall, 0), make([][]float64, 3), make([][]float64, 3), checkpoint.Set{}
+	all, fields, copies, set, rounded := field(tall, 0, false), make([][]float64, 3), make([][]float64, 3), checkpoint.Set{}, checkpoint.Set{}
 	for k := range fields {
-		fields[k], copies[k] = field(block, k), field(block, k)
+		fields[k], copies[k] = field(block, k, false), field(block, k, false)
 		set[fmt.Sprint("field", k)] = checkpoint.Array(block, &fields[k])
+		rounded[fmt.Sprint("field", k)] = checkpoint.Array(block, new(field(block, k, true)))
 	}
 	t := &timer{ctx: ctx, comm: c, seconds: map[string][]float64{}, bytes: map[string]int64{}}
 	for i := range *repeats {
@@ -86,12 +96,10 @@ func run(ctx context.Context, c *comm.Comm) error {
 		t.time("npy-save", func() error { _, err := checkpoint.Save(ctx, c, path+".npy", tall, all); return err })
 		t.time("npy-load", func() error { _, err := checkpoint.Load(ctx, c, path+".npy", tall, all); return err })
 		t.remove("npy-save", path+".npy")
-		for level, name := range []string{"set", "set-zstd"} {
-			t.time(name+"-save", func() error { return checkpoint.SaveSet(ctx, c, path+name, set, checkpoint.Zstd(level)) })
-			clear(fields[i%3])
-			t.time(name+"-load", func() error { return checkpoint.LoadSet(ctx, c, path+name, set) })
-			t.remove(name+"-save", path+name)
-		}
+		clearOne := func() { clear(fields[i%3]) }
+		t.saveAndLoad("set", path, set, 0, clearOne)
+		t.saveAndLoad("set-zstd", path, set, 1, clearOne)
+		t.saveAndLoad("set-zstd-rounded", path, rounded, 1, func() {})
 		if t.err == nil && !slices.EqualFunc(fields, copies, slices.Equal) {
 			return errors.New("the loaded fields are not the saved ones")
 		}

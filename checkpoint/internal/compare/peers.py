@@ -15,7 +15,7 @@ import numpy as np
 
 def fields(side, first, end):
     z, y, x = np.ogrid[first:end, :side, :side]
-    return [np.floor(1024 * np.sin((z + k) / 17 + y / 23 + x / 29)) / 1024 for k in range(3)]
+    return [np.sin((z + k) / 17 + y / 23 + x / 29) for k in range(3)]
 
 
 def chunk(side):
@@ -75,7 +75,9 @@ def run_tensorstore(directory, side, repeats):
     """One process with all the data and a thread on every core. It syncs each file by default."""
     import tensorstore as ts
 
-    data = fields(side, 0, side)
+    exact = fields(side, 0, side)
+    rounded = [np.floor(1024 * array) / 1024 for array in exact]
+    zstd = [{"name": "zstd", "configuration": {"level": 1}}]
 
     def timed(work, *args):
         start = time.perf_counter()
@@ -103,7 +105,7 @@ def run_tensorstore(directory, side, repeats):
         shutil.rmtree(f"{directory}/{i}.zarr")
         return size
 
-    for name, compression in ("tensorstore", []), ("tensorstore-zstd", [{"name": "zstd", "configuration": {"level": 1}}]):
+    for name, data, compression in ("tensorstore", exact, []), ("tensorstore-zstd", exact, zstd), ("tensorstore-zstd-rounded", rounded, zstd):
         for shards in 1, 8:  # The table takes the faster.
             measure(name, repeats, data, save, load, remove, timed)
 
@@ -113,11 +115,11 @@ def table():
     for name, seconds, size in map(str.split, sys.stdin):
         best[name] = min(best.get(name, (float("inf"),)), (float(seconds), int(size)))
     for name, (seconds, size) in best.items():
-        print(f"{name:24}{1000 * seconds:9.1f} ms" + (f"{size / 2**20:9.1f} MiB" if size else ""))
+        print(f"{name:30}{1000 * seconds:9.1f} ms" + (f"{size / 2**20:9.1f} MiB" if size else ""))
     print()
     for ours, theirs in ("set-save", "npy-save"), ("pause", "copy"):
         print(f"{ours} takes {best[ours][0] / best[theirs][0]:.2f}x the time of {theirs}")
-    for ours, theirs in ("set", "h5py"), ("set", "tensorstore"), ("set-zstd", "tensorstore-zstd"):
+    for ours, theirs in ("set", "h5py"), ("set", "tensorstore"), ("set-zstd", "tensorstore-zstd"), ("set-zstd-rounded", "tensorstore-zstd-rounded"):
         for verb in "save", "load":
             print(f"{ours}-{verb} is {best[f'{theirs}-{verb}'][0] / best[f'{ours}-{verb}'][0]:.2f}x as fast as {theirs}")
 
