@@ -50,13 +50,34 @@ func layOut(buffer *[]byte, pieces []piece, size int) (views []box.View, message
 // roundSize is the most bytes of chunks that a rank puts together in one round, unless one is larger.
 const roundSize = 4 << 20
 
-// A regrouping brings the cells of an array from the ranks' blocks to the owners of its chunks.
+// A regrouping brings the cells of an array from the ranks' blocks to the owners of its chunks, in rounds.
 type regrouping struct {
 	job
-	chunk    []int
-	blocks   []box.Box // each rank's cells
-	owned    []box.Box // the indexes of each rank's chunks
-	perRound int
+	mine   box.View
+	chunk  []int
+	blocks []box.Box // each rank's cells
+	owned  []box.Box // the indexes of each rank's chunks
+
+	rounds, perRound int
+	// This rank has cells for the takers' chunks, and the givers have cells for its.
+	takers, givers []int
+}
+
+func (j job) newRegrouping(mine box.View, chunk []int, blocks, owned []box.Box) *regrouping {
+	r := &regrouping{job: j, mine: mine, chunk: chunk, blocks: blocks, owned: owned}
+	r.perRound = max(roundSize/(box.Product(chunk)*mine.Size), 1)
+	rank := j.comm.Rank()
+	myCells, touched := r.cellsOf(rank), mine.Tiles(chunk)
+	for peer := range blocks {
+		r.rounds = max(r.rounds, box.Parts(owned[peer].Cells(), r.perRound))
+		if peer != rank && owned[peer].Overlaps(touched) {
+			r.takers = append(r.takers, peer)
+		}
+		if peer != rank && blocks[peer].Overlaps(myCells) {
+			r.givers = append(r.givers, peer)
+		}
+	}
+	return r
 }
 
 // A delivery is a chunk that this rank owns. Its function copies the chunk's cells into a view.
@@ -65,53 +86,36 @@ type delivery struct {
 	fill  func(to box.View)
 }
 
-// run calls use on every rank for each round, with the rank's chunks of that round, in C order.
-func (r regrouping) run(ctx context.Context, x *exchanger, mine box.View, use func([]delivery) error) error {
-	rank, rounds := r.comm.Rank(), 0
-	myCells, touched := r.cellsOf(rank), r.blocks[rank].Tiles(r.chunk)
-	var takers, givers []int
-	for peer := range r.blocks {
-		rounds = max(rounds, box.Parts(r.owned[peer].Cells(), r.perRound))
-		if peer != rank && r.owned[peer].Overlaps(touched) {
-			takers = append(takers, peer)
-		}
-		if peer != rank && r.blocks[peer].Overlaps(myCells) {
-			givers = append(givers, peer)
-		}
+// round returns this rank's next chunks, in C order. They last until x is used again.
+func (r *regrouping) round(ctx context.Context, x *exchanger, n int) ([]delivery, error) {
+	var sends, receives []piece
+	for _, peer := range r.takers {
+		sends = r.appendPieces(sends, peer, r.chunksOf(peer, n), r.mine.Box)
 	}
-	for round := range rounds {
-		var sends, receives []piece
-		for _, peer := range takers {
-			sends = r.appendPieces(sends, peer, r.chunksOf(peer, round), r.blocks[rank])
-		}
-		chunks := r.chunksOf(rank, round)
-		for _, peer := range givers {
-			receives = r.appendPieces(receives, peer, chunks, r.blocks[peer])
-		}
-		arrived, err := x.exchange(ctx, r.job, mine, sends, receives)
-		if err == nil {
-			err = use(r.deliveries(chunks, mine, arrived))
-		}
-		if err != nil {
-			return err
-		}
+	chunks := r.chunksOf(r.comm.Rank(), n)
+	for _, peer := range r.givers {
+		receives = r.appendPieces(receives, peer, chunks, r.blocks[peer])
 	}
-	return nil
+	arrived, err := x.exchange(ctx, r.job, r.mine, sends, receives)
+	if err != nil {
+		return nil, err
+	}
+	return r.deliveries(chunks, arrived), nil
 }
 
 // cellsOf returns the cells of a rank's chunks, with any padding.
-func (r regrouping) cellsOf(rank int) box.Box {
+func (r *regrouping) cellsOf(rank int) box.Box {
 	return r.owned[rank].Map(func(d, start, end int) (int, int) { return start * r.chunk[d], end * r.chunk[d] })
 }
 
-func (r regrouping) chunksOf(rank, round int) (indexes [][]int) {
+func (r *regrouping) chunksOf(rank, round int) (indexes [][]int) {
 	for n := round * r.perRound; n < min((round+1)*r.perRound, r.owned[rank].Cells()); n++ {
 		indexes = append(indexes, r.owned[rank].Index(n))
 	}
 	return indexes
 }
 
-func (r regrouping) appendPieces(pieces []piece, peer int, chunks [][]int, block box.Box) []piece {
+func (r *regrouping) appendPieces(pieces []piece, peer int, chunks [][]int, block box.Box) []piece {
 	for _, index := range chunks {
 		if cells := box.Tile(r.chunk, index); cells.Overlaps(block) {
 			pieces = append(pieces, piece{peer, cells.Intersect(block)})
@@ -120,7 +124,7 @@ func (r regrouping) appendPieces(pieces []piece, peer int, chunks [][]int, block
 	return pieces
 }
 
-func (r regrouping) deliveries(chunks [][]int, mine box.View, arrived []box.View) []delivery {
+func (r *regrouping) deliveries(chunks [][]int, arrived []box.View) []delivery {
 	owned, sources := r.owned[r.comm.Rank()], map[int][]box.View{}
 	for _, view := range arrived {
 		n := owned.Number(view.Tiles(r.chunk).Start)
@@ -129,10 +133,10 @@ func (r regrouping) deliveries(chunks [][]int, mine box.View, arrived []box.View
 	deliveries := make([]delivery, len(chunks))
 	for i, index := range chunks {
 		deliveries[i] = delivery{index, func(to box.View) {
-			part := mine
-			part.Box = box.Tile(r.chunk, index).Intersect(mine.Box)
+			part := r.mine
+			part.Box = box.Tile(r.chunk, index).Intersect(r.mine.Box)
 			if !part.Empty() {
-				part.First = mine.Offset(part.Start)
+				part.First = r.mine.Offset(part.Start)
 				box.Copy(to, part)
 			}
 			for _, view := range sources[owned.Number(index)] {

@@ -2,6 +2,7 @@ package checkpoint_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -299,4 +300,28 @@ func TestStartSaveAggregatesOverABinding(t *testing.T) {
 		assert.LessOrEqual(t, writes.Load(), int64(8))
 		require.NoError(t, commonError(t, 3, verifying(name, shape, 0, healthy, 3)))
 	}
+}
+
+func TestACancelledSaveSpoilsNoLaterOne(t *testing.T) {
+	memory, healthy := inMemory()
+	option, release := held(memory)
+	require.NoError(t, comm.RunLocal(t.Context(), 3, func(ctx context.Context, c *comm.Comm) error {
+		block := checkpoint.Decompose(c, cube, 1)
+		short, cancel := context.WithCancel(ctx)
+		defer cancel()
+		pending, err := checkpoint.StartSave(short, c, name, block, field(block, 1), option)
+		if err = errors.Join(err, c.Barrier(ctx)); err != nil {
+			return err
+		}
+		cancel()
+		if err := c.Barrier(ctx); err != nil {
+			return err
+		}
+		release()
+		_, err = pending.Wait(ctx)
+		assert.Error(t, err)
+		return savingInBackground(2, healthy, func() {})(ctx, c)
+	}))
+	require.NoError(t, commonError(t, 2, verifying(name, cube, 0, healthy, 2)))
+	assert.Equal(t, []string{"ck.npy"}, filesIn(t, memory, "/"))
 }

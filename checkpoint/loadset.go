@@ -79,23 +79,22 @@ func (l *setLoad) load(ctx context.Context, set Set) error {
 	if err = l.agree(ctx, err); err != nil {
 		return err
 	}
-	footers, err := fromFirstRank(ctx, l.job, func() ([][]byte, error) { return readFooters(slices.Concat(arrays...)) })
+	footers, err := fromFirstRank(ctx, l.job, func() ([][]byte, error) { return readFooters(ctx, slices.Concat(arrays...)) })
 	if err != nil {
 		return err
 	}
 	for i, a := range slices.Concat(arrays...) {
 		a.UseFooter(footers[i])
 	}
-	for i := 0; i < len(arrays) && err == nil; i++ {
-		v := st.variables[i]
-		if v.isList || v.slice.Elem().IsNil() {
+	for _, v := range st.variables {
+		if err == nil && (v.isList || v.slice.Elem().IsNil()) {
 			var slice reflect.Value
 			slice, err = v.allocate()
 			assignments = append(assignments, assignment{v.slice, slice})
 		}
-		for n := 0; n < len(v.fields) && err == nil; n++ {
-			err = arrays[i][n].Read(ctx, v.fields[n].of(v.view()))
-		}
+	}
+	if err == nil {
+		err = reader.Each(ctx, len(arrays), variablesInFlight, func(i int) error { return st.variables[i].read(ctx, arrays[i]) })
 	}
 	if err = l.agree(ctx, err); err != nil {
 		return err
@@ -106,12 +105,24 @@ func (l *setLoad) load(ctx context.Context, set Set) error {
 	return nil
 }
 
-func readFooters(arrays []*reader.Array) (footers [][]byte, err error) {
-	footers = make([][]byte, len(arrays))
-	for i := 0; i < len(arrays) && err == nil; i++ {
-		footers[i], err = arrays[i].Footer()
+// variablesInFlight hides the opening of one file behind the reading of another.
+const variablesInFlight = 2
+
+func (v *variable) read(ctx context.Context, arrays []*reader.Array) error {
+	for i, f := range v.fields {
+		if err := arrays[i].Read(ctx, f.of(v.view())); err != nil {
+			return err
+		}
 	}
-	return footers, err
+	return nil
+}
+
+func readFooters(ctx context.Context, arrays []*reader.Array) ([][]byte, error) {
+	footers := make([][]byte, len(arrays))
+	return footers, reader.Each(ctx, len(arrays), filesInFlight, func(i int) (err error) {
+		footers[i], err = arrays[i].Footer()
+		return err
+	})
 }
 
 // match finds the arrays of each variable, and the value of each attribute.

@@ -14,7 +14,7 @@ type output struct {
 	// staged says that writes only start, and that each keeps its buffer until the file is closed.
 	staged   bool
 	requests []*mpiio.Request
-	// failure is this rank's first in an independent write.
+	// failure is this rank's first in a write.
 	failure error
 	// written says that no more data is coming.
 	written func()
@@ -48,20 +48,22 @@ func (o *output) writeAlone(ctx context.Context, offset int64, data []byte) {
 	}
 }
 
-func (o *output) writeTogether(ctx context.Context, offset int64, data []byte) error {
-	if o.staged {
-		o.writeAlone(ctx, offset, data)
-		return nil
-	}
-	_, err := o.WriteAtAll(ctx, offset, mpiio.Slice(data))
-	return err
+// startTogether starts a collective write, whose buffer is in use until finish has had the request.
+func (o *output) startTogether(ctx context.Context, offset int64, data []byte) *mpiio.Request {
+	request, err := o.IWriteAtAll(ctx, offset, mpiio.Slice(data))
+	o.failure = cmp.Or(o.failure, err)
+	return request
+}
+
+func (o *output) finish(ctx context.Context, request *mpiio.Request) {
+	_, err := request.Wait(ctx)
+	o.failure = cmp.Or(o.failure, err)
 }
 
 // close syncs the file first, unless the save has failed. That failure is the same on all ranks.
 func (o *output) close(ctx context.Context, j job, failure error) error {
 	for _, request := range o.requests {
-		_, err := request.Wait(ctx)
-		o.failure = cmp.Or(o.failure, err)
+		o.finish(ctx, request)
 	}
 	if o.written(); failure == nil {
 		failure = o.Sync(ctx)

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -42,12 +43,10 @@ func (j job) runInTurn(ctx context.Context, s save) (mpiio.Stats, error) {
 
 // A queue runs the background saves of one communicator, in the order in which they began.
 type queue struct {
-	mutex   sync.Mutex
-	private *comm.Comm
-	last    *Pending
-	latest  map[string]*Pending // by name, those that have not ended
-	spare   []byte
-	closed  bool
+	mutex  sync.Mutex
+	last   *Pending
+	latest map[string]*Pending // by name, those that have not ended
+	spare  []byte
 }
 
 type queueKey struct{}
@@ -56,14 +55,12 @@ func queueOf(c *comm.Comm) *queue {
 	return (*group.Group)(c).Attach(queueKey{}, func() io.Closer { return &queue{latest: map[string]*Pending{}} }).(*queue)
 }
 
-// Close is called when the communicator is freed. Saves that are under way go on.
+// Close is called when the communicator is freed. Saves that are under way go on, each with its own.
 func (q *queue) Close() error {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	if q.closed, q.spare = true, nil; q.last != nil {
-		return nil
-	}
-	return q.private.Free()
+	q.spare = nil
+	return nil
 }
 
 // snapshot points the sources at a copy. It reuses the last save's memory, since fresh pages cost
@@ -105,14 +102,11 @@ type Pending struct {
 
 func (j job) start(ctx context.Context, s save) (*Pending, error) {
 	g, q := j.group(), queueOf(j.comm)
-	if q.private == nil {
-		private, err := j.comm.Dup(ctx)
-		if err != nil {
-			return nil, j.lost(err)
-		}
-		q.private = private
+	private, err := j.comm.Dup(ctx)
+	if err != nil {
+		return nil, j.lost(err)
 	}
-	j.comm = q.private
+	j.comm = private
 	j.workingFolder, _ = syscall.Getwd()
 	p := &Pending{job: j, queue: q, done: make(chan struct{})}
 	staged := !g.Concurrent() || g.Funneled()
@@ -121,7 +115,7 @@ func (j job) start(ctx context.Context, s save) (*Pending, error) {
 		memory = q.snapshot(s.sources())
 	} else if err := s.write(ctx, j, true); err != nil {
 		_, err = s.finish(ctx, j, err)
-		return nil, err
+		return nil, cmp.Or(err, private.Free())
 	}
 	q.mutex.Lock()
 	p.earlier, q.last, q.latest[j.name] = q.last, p, p
@@ -146,6 +140,7 @@ func (j job) start(ctx context.Context, s save) (*Pending, error) {
 }
 
 func (p *Pending) end(memory []byte) {
+	_ = p.job.comm.Free() // The ranks have agreed on the outcome, and this cannot change it.
 	q := p.queue
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
@@ -155,12 +150,7 @@ func (p *Pending) end(memory []byte) {
 	if q.last == p {
 		q.last = nil
 	}
-	if !q.closed {
-		q.spare = memory
-	} else if q.last == nil {
-		_ = q.private.Free() // The ranks have agreed on the outcome, and this cannot change it.
-	}
-	if p.err == nil {
+	if q.spare = memory; p.err == nil {
 		p.withdraw()
 	}
 	close(p.done)
@@ -174,7 +164,16 @@ func (p *Pending) await(ctx context.Context) error {
 		}
 		rest(ctx)
 	}
-	return p.job.fail(as(mpiio.ErrOther, p.job.group().Wait(ctx, p.done)))
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+	}
+	select { // If both have happened, the outcome counts.
+	case <-p.done:
+		return nil
+	default:
+		return p.job.fail(as(mpiio.ErrOther, context.Cause(ctx)))
+	}
 }
 
 // Wait returns what [Save] would have, once the save has ended. It may be called again, though

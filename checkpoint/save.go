@@ -95,28 +95,33 @@ func (s *npySave) write(ctx context.Context, j job, staged bool) (err error) {
 }
 
 // writeSlab gives each rank one stretch of the file, which it can write without the others.
-func (s *npySave) writeSlab(ctx context.Context, j job, h npy.Header) (err error) {
-	mine := s.cells()
-	r := regrouping{job: j, chunk: rowChunk(s.Shape, mine.Size), perRound: roundSize / smallestChunk}
-	if r.blocks, err = j.allBoxes(ctx, mine.Box); err != nil {
+func (s *npySave) writeSlab(ctx context.Context, j job, h npy.Header) error {
+	mine, whole := s.cells(), box.Whole(s.Shape)
+	blocks, err := j.allBoxes(ctx, mine.Box)
+	if err != nil {
 		return err
 	}
-	for rank := range j.comm.Size() {
-		r.owned = append(r.owned, slab(box.Whole(s.Shape).Tiles(r.chunk).Count, rank, j.comm.Size()))
+	chunk, owned := rowChunk(s.Shape, mine.Size), make([]box.Box, len(blocks))
+	for rank := range owned {
+		owned[rank] = slab(whole.Tiles(chunk).Count, rank, len(owned))
 	}
-	cells := r.cellsOf(j.comm.Rank()).Intersect(box.Whole(s.Shape))
+	r := j.newRegrouping(mine, chunk, blocks, owned)
+	cells := r.cellsOf(j.comm.Rank()).Intersect(whole)
 	copied := box.Dense(cells, mine.Size, make([]byte, cells.Cells()*mine.Size))
 	useHugePages(copied.Bytes)
-	err = r.run(ctx, new(exchanger), mine, func(chunks []delivery) error {
+	var x exchanger
+	for n := range r.rounds {
+		chunks, err := r.round(ctx, &x, n)
+		if err != nil {
+			return err
+		}
 		for _, chunk := range chunks {
 			chunk.fill(copied)
 		}
-		return nil
-	})
-	if s.bytes = nil; err == nil {
-		s.file.writeAlone(ctx, h.Size+int64(box.Whole(s.Shape).Number(cells.Start)*mine.Size), copied.Bytes)
 	}
-	return err
+	s.bytes = nil
+	s.file.writeAlone(ctx, h.Size+int64(whole.Number(cells.Start)*mine.Size), copied.Bytes)
+	return nil
 }
 
 func (s *npySave) finish(ctx context.Context, j job, failure error) (stats mpiio.Stats, err error) {

@@ -166,9 +166,6 @@ func (s *setSave) sources() (sources []*[]byte) {
 	return sources
 }
 
-// openShards is how many shards stay unsynced, so that the disk can work on them meanwhile.
-const openShards = 8
-
 func (s *setSave) write(ctx context.Context, j job, staged bool) (err error) {
 	var folder disk.Path
 	if s.draft, folder, err = j.shareDraft(ctx, func(target disk.Path) (*disk.Draft, error) { return disk.NewFolder(ctx, target) }); err != nil {
@@ -177,11 +174,17 @@ func (s *setSave) write(ctx context.Context, j job, staged bool) (err error) {
 	err = j.onFirstRank(ctx, func() error {
 		return s.eachColumn(func(c *column) error { return folder.Join(c.arrayName).Mkdir() })
 	})
-	w := shardWriter{job: j, level: s.level, staged: staged}
-	for i := 0; i < len(s.columns) && err == nil; i++ {
-		if err = w.write(ctx, s.columns[i], folder.Join(s.columns[i].arrayName)); i >= openShards && !staged {
-			err = s.columns[i-openShards].close(ctx, j, err)
+	w := shardWriter{job: j, folder: folder, level: s.level, staged: staged}
+	var unsynced []*column
+	for columns := range slices.Chunk(s.columns, writesInFlight) {
+		if err == nil {
+			err = w.write(ctx, columns)
 		}
+		// The last ones stay open, so that the disk can work on them meanwhile.
+		for i := 0; i < len(unsynced) && !staged; i++ {
+			err = unsynced[i].close(ctx, j, err)
+		}
+		unsynced = columns
 	}
 	for _, v := range s.variables {
 		v.bytes = nil
@@ -197,10 +200,12 @@ func (c *column) close(ctx context.Context, j job, failure error) error {
 	return failure
 }
 
-// eachColumn works on many at once, so that their syncs and round trips overlap.
+// filesInFlight small files are worked on at once, so that their syncs and round trips overlap.
+const filesInFlight = 16
+
 func (s *setSave) eachColumn(work func(*column) error) error {
 	var all errgroup.Group
-	all.SetLimit(2 * openShards)
+	all.SetLimit(filesInFlight)
 	for _, c := range s.columns {
 		all.Go(func() error { return work(c) })
 	}

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,10 +14,15 @@ import (
 	"github.com/gompio/gompio/mpiio"
 )
 
+// writesInFlight is how many rounds may be on their way. They go to different files where they can,
+// since a kernel takes the writes to one file one at a time.
+const writesInFlight = 4
+
 // A shardWriter writes each column to one shard, in rounds: the ranks encode some of their chunks,
 // take a prefix sum of the sizes, and write together.
 type shardWriter struct {
 	job
+	folder disk.Path
 	level  int
 	staged bool
 
@@ -24,122 +30,168 @@ type shardWriter struct {
 	variable *variable
 	blocks   []box.Box
 
-	exchanger       exchanger
-	stored, scratch []byte
+	exchanger exchanger
+	scratch   []byte
+	buffers   [writesInFlight]buffer
+	started   int
 }
 
-func (w *shardWriter) write(ctx context.Context, c *column, folder disk.Path) error {
-	r, err := w.plan(ctx, c)
-	if err != nil || box.Whole(c.array.Shape).Empty() {
-		return err
+// A buffer holds the encoded chunks of one round.
+type buffer struct {
+	stored  []byte
+	file    *output
+	request *mpiio.Request
+}
+
+func (b *buffer) release(ctx context.Context) {
+	if b.request != nil {
+		b.file.finish(ctx, b.request)
+		b.request = nil
 	}
-	if c.file, err = w.create(ctx, folder.Join(c.array.Key(make([]int, len(c.array.Shape)))), w.staged); err != nil {
-		return err
+}
+
+// A shard is a column that is being written.
+type shard struct {
+	*column
+	*regrouping
+	entries []zarr.Entry // of this rank's chunks
+	end     int64
+}
+
+// write takes the rounds of some columns in turn.
+func (w *shardWriter) write(ctx context.Context, columns []*column) (err error) {
+	var shards []*shard
+	var rounds int
+	for _, c := range columns {
+		s, err := w.plan(ctx, c)
+		if err == nil && s.rounds > 0 {
+			shards, rounds = append(shards, s), max(rounds, s.rounds)
+			c.file, err = w.create(ctx, w.folder.Join(c.arrayName).Join(c.array.Key(make([]int, len(c.array.Shape)))), w.staged)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	defer c.file.written()
-	var entries []zarr.Entry
-	var end int64
-	err = r.run(ctx, &w.exchanger, w.cellsOf(c), func(chunks []delivery) error {
-		round := w.encode(c.array, r.chunk, chunks)
-		offset, total := []int64{int64(len(w.stored))}, []int64{int64(len(w.stored))}
-		if err := comm.Exscan(ctx, w.comm, offset, comm.Sum); err != nil {
-			return w.lost(err)
+	for n := 0; n < rounds && err == nil; n++ {
+		for _, s := range shards {
+			if n < s.rounds && err == nil {
+				err = w.writeRound(ctx, s, n)
+			}
 		}
-		if err := comm.Allreduce(ctx, w.comm, total, comm.Sum); err != nil {
-			return w.lost(err)
-		}
-		for i := range round {
-			round[i].Offset += end + offset[0]
-		}
-		entries, end = append(entries, round...), end+total[0]
-		return c.file.writeTogether(ctx, end-total[0]+offset[0], w.stored)
-	})
-	if err != nil {
-		return err
 	}
-	if entries, err = w.gatherIndex(ctx, r, c.array, entries); err == nil && w.first() {
-		footer := zarr.Footer(entries)
-		c.seal = zarr.NewSeal(end, footer)
-		c.file.writeAlone(ctx, end, footer)
+	for i := range w.buffers {
+		w.buffers[(w.started+i)%writesInFlight].release(ctx)
+	}
+	for i := 0; i < len(shards) && err == nil; i++ {
+		err = w.writeFooter(ctx, shards[i])
 	}
 	return err
 }
 
-// cellsOf returns this rank's numbers of a column.
-func (w *shardWriter) cellsOf(c *column) box.View {
-	return c.of(c.block.saved(w.comm.Rank()).view(c.bytes, c.size))
-}
-
 // plan chooses the column's chunks and their owners.
-func (w *shardWriter) plan(ctx context.Context, c *column) (r regrouping, err error) {
+func (w *shardWriter) plan(ctx context.Context, c *column) (_ *shard, err error) {
 	block := c.block.saved(w.comm.Rank())
 	if w.variable != c.variable {
 		if w.blocks, err = w.allBoxes(ctx, block.box()); err != nil {
-			return r, err
+			return nil, err
 		}
 		w.variable = c.variable
 	}
-	r.job = w.job
-	for _, b := range w.blocks {
-		r.blocks = append(r.blocks, c.extend(b))
+	shape, blocks, owned := c.extend(box.Whole(block.Shape)).Count, make([]box.Box, len(w.blocks)), make([]box.Box, len(w.blocks))
+	for rank, b := range w.blocks {
+		blocks[rank] = c.extend(b)
 	}
-	shape := c.extend(box.Whole(block.Shape)).Count
-	r.chunk = chunkShape(shape, r.blocks, c.number.Size())
-	for _, b := range r.blocks {
-		r.owned = append(r.owned, ownedChunks(shape, r.chunk, b))
+	chunk := chunkShape(shape, blocks, c.number.Size())
+	for rank, b := range blocks {
+		owned[rank] = ownedChunks(shape, chunk, b)
 	}
-	// A lone value has a dimension here that it has not in the file.
-	c.array = zarr.NewArray(c.number, c.array.Shape, r.chunk[len(shape)-len(c.array.Shape):], c.array.Dimensions, w.level)
-	r.perRound = max(roundSize/c.array.ChunkSize(), 1)
-	if chunks := box.Whole(shape).Tiles(r.chunk).Cells(); chunks > zarr.MaxChunks {
-		return r, w.fail(as(mpiio.ErrArg, fmt.Errorf("array %q needs %d chunks, and the limit is %d", c.arrayName, chunks, zarr.MaxChunks)))
+	if chunks := box.Whole(shape).Tiles(chunk).Cells(); chunks > zarr.MaxChunks {
+		return nil, w.fail(as(mpiio.ErrArg, fmt.Errorf("array %q needs %d chunks, and the limit is %d", c.arrayName, chunks, zarr.MaxChunks)))
 	}
-	return r, nil
+	c.array = zarr.NewArray(c.number, c.array.Shape, c.inFile(chunk), c.array.Dimensions, w.level)
+	return &shard{column: c, regrouping: w.newRegrouping(c.of(block.view(c.bytes, c.size)), chunk, blocks, owned)}, nil
 }
 
-// encode puts the chunks in w.stored, and returns where.
-func (w *shardWriter) encode(a zarr.Array, sides []int, chunks []delivery) (entries []zarr.Entry) {
-	size := a.ChunkSize()
+// inFile drops the dimension that Block.saved gives a lone value.
+func (c *column) inFile(index []int) []int { return index[len(index)-len(c.array.Shape):] }
+
+func (w *shardWriter) writeRound(ctx context.Context, s *shard, n int) error {
+	chunks, err := s.round(ctx, &w.exchanger, n)
+	if err != nil {
+		return err
+	}
+	b := &w.buffers[w.started%writesInFlight]
+	w.started++
+	b.release(ctx)
+	entries := w.encode(b, s, chunks)
+	// A failure ends the save early. Over a binding the other ranks have yet to hear of it.
+	offset, totals := []int{len(b.stored)}, []int{len(b.stored), 0}
+	if s.file.failure != nil {
+		totals[1] = 1
+	}
+	if err := cmp.Or(comm.Exscan(ctx, w.comm, offset, comm.Sum), comm.Allreduce(ctx, w.comm, totals, comm.Sum)); err != nil {
+		return w.lost(err)
+	} else if totals[1] > 0 {
+		return w.agree(ctx, s.file.failure)
+	}
+	start := s.end + int64(offset[0])
+	for _, entry := range entries {
+		entry.Offset += start
+		s.entries = append(s.entries, entry)
+	}
+	if s.end += int64(totals[0]); w.staged {
+		s.file.writeAlone(ctx, start, b.stored)
+		b.stored = nil
+	} else {
+		b.file, b.request = s.file, s.file.startTogether(ctx, start, b.stored)
+	}
+	return nil
+}
+
+// encode puts the chunks in the buffer, and returns where.
+func (w *shardWriter) encode(b *buffer, s *shard, chunks []delivery) (entries []zarr.Entry) {
+	a, size := s.array, s.array.ChunkSize()
 	if a.Codecs.Compressed() {
 		w.scratch = slices.Grow(w.scratch[:0], size)
 	}
-	if w.staged {
-		w.stored = nil // The last round's write has it.
-	}
-	w.stored = slices.Grow(w.stored[:0], len(chunks)*a.Codecs.Bound(size))
+	b.stored = slices.Grow(b.stored[:0], len(chunks)*a.Codecs.Bound(size))
 	for _, chunk := range chunks {
-		start := len(w.stored)
-		w.stored = a.Codecs.Append(w.stored, w.scratch, size, func(cells []byte) {
-			if a.Padded(chunk.index[len(sides)-len(a.Shape):]) {
+		start := len(b.stored)
+		b.stored = a.Codecs.Append(b.stored, w.scratch, size, func(cells []byte) {
+			if a.Padded(s.inFile(chunk.index)) {
 				clear(cells)
 			}
-			chunk.fill(box.Dense(box.Tile(sides, chunk.index), a.Type.Size(), cells))
+			chunk.fill(box.Dense(box.Tile(s.chunk, chunk.index), a.Type.Size(), cells))
 		})
-		entries = append(entries, zarr.Entry{Offset: int64(start), Length: int64(len(w.stored) - start), Checksum: zarr.ChecksumOf(w.stored)})
+		entries = append(entries, zarr.Entry{Offset: int64(start), Length: int64(len(b.stored) - start), Checksum: zarr.ChecksumOf(b.stored)})
 	}
 	return entries
 }
 
-// gatherIndex gives rank 0 the entries of all chunks, in C order.
-func (w *shardWriter) gatherIndex(ctx context.Context, r regrouping, a zarr.Array, mine []zarr.Entry) ([]zarr.Entry, error) {
-	sends := []group.Message{{Peer: 0, Data: bytesOf(mine)}}
+// writeFooter has rank 0 gather the entries of all chunks.
+func (w *shardWriter) writeFooter(ctx context.Context, s *shard) error {
+	defer s.file.written()
+	sends := []group.Message{{Peer: 0, Data: bytesOf(s.entries)}}
 	if !w.first() {
-		return nil, w.lost(w.group().Exchange(ctx, sends, nil))
+		return w.lost(w.group().Exchange(ctx, sends, nil))
 	}
-	byRank, receives := make([][]zarr.Entry, len(r.owned)), make([]group.Message, len(r.owned))
-	for rank, owned := range r.owned {
+	byRank, receives := make([][]zarr.Entry, len(s.owned)), make([]group.Message, len(s.owned))
+	for rank, owned := range s.owned {
 		byRank[rank] = make([]zarr.Entry, owned.Cells())
 		receives[rank] = group.Message{Peer: rank, Data: bytesOf(byRank[rank])}
 	}
 	if err := w.group().Exchange(ctx, sends, receives); err != nil {
-		return nil, w.lost(err)
+		return w.lost(err)
 	}
-	grid := a.Chunks(make([]int, len(a.Shape)))
+	grid := s.array.Chunks(make([]int, len(s.array.Shape)))
 	index := make([]zarr.Entry, grid.Cells())
 	for rank, entries := range byRank {
 		for n, entry := range entries {
-			index[grid.Number(r.owned[rank].Index(n)[len(r.chunk)-len(a.Shape):])] = entry
+			index[grid.Number(s.inFile(s.owned[rank].Index(n)))] = entry
 		}
 	}
-	return index, nil
+	footer := zarr.Footer(index)
+	s.seal = zarr.NewSeal(s.end, footer)
+	s.file.writeAlone(ctx, s.end, footer)
+	return nil
 }

@@ -22,10 +22,7 @@ import (
 	"github.com/gompio/gompio/mpiio"
 )
 
-const (
-	stepPrefix    = "step-"
-	stepAttribute = "step"
-)
+const stepAttribute = "step"
 
 // A Store is a folder of a run's checkpoints. Each is a set in a folder "step-N", with the attribute "step".
 //
@@ -56,7 +53,7 @@ func (s *Store) Path(step int) string {
 	return strings.TrimRight(s.folder, "/") + "/" + stepName(step)
 }
 
-func stepName(step int) string { return stepPrefix + strconv.Itoa(step) }
+func stepName(step int) string { return reader.StepPrefix + strconv.Itoa(step) }
 
 // Save is [SaveSet] for a step, which may not be negative. It first waits for the last StartSave.
 func (s *Store) Save(ctx context.Context, step int, set Set) error {
@@ -161,7 +158,7 @@ func stepsAmong(entries []fs.DirEntry, counts func(fs.DirEntry) bool) (steps []i
 }
 
 func parseStep(name string) (step int, ok bool) {
-	step, err := strconv.Atoi(strings.TrimPrefix(name, stepPrefix))
+	step, err := strconv.Atoi(strings.TrimPrefix(name, reader.StepPrefix))
 	return step, err == nil && step >= 0 && stepName(step) == name
 }
 
@@ -198,7 +195,11 @@ func (s *Store) RestoreUpTo(ctx context.Context, last int, set Set) (step int, e
 		}
 		unsound, err := s.load(ctx, step, set)
 		if err == nil {
-			return step, j.onFirstRank(ctx, func() error { s.retire(folder, step); return nil })
+			return step, j.onFirstRank(ctx, func() error {
+				diag.Explain("restored a checkpoint", slog.String("folder", s.Path(step)))
+				s.retire(folder, step)
+				return nil
+			})
 		} else if !unsound {
 			return 0, err
 		}

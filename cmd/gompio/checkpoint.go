@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,14 +98,13 @@ func checkpointsAt(ctx context.Context, c *comm.Comm, path string) (names []stri
 		names = append(names, store.Path(step))
 	}
 	entries, err := os.ReadDir(path)
-	if len(steps) > 0 && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "zarr.json" }) {
-		return names, true
+	// A store whose first save has not ended has only a hidden folder.
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".step-") })
+	isStore = len(steps) > 0 || err == nil && len(entries) == 0 && !strings.HasPrefix(filepath.Base(path), "step-")
+	if !isStore || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "zarr.json" }) {
+		names = append(names, path)
 	}
-	// A store whose first save has not ended has only hidden files.
-	if err == nil && !strings.Contains("/"+path, "/step-") && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".step-") }) {
-		return nil, true
-	}
-	return []string{path}, false
+	return names, isStore
 }
 
 func printFaults(out io.Writer, name string, err error) {

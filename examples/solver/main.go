@@ -37,7 +37,17 @@ func run(ctx context.Context, c *comm.Comm) error {
 	if err != nil {
 		return err
 	}
+	if err := simulate(ctx, c, s); err != nil {
+		return err
+	}
+	sum, err := s.checksum(ctx)
+	if err == nil && c.Rank() == 0 {
+		fmt.Printf("step %d checksum %016x\n", *steps, sum)
+	}
+	return err
+}
 
+func simulate(ctx context.Context, c *comm.Comm, s *solver) error {
 	state := checkpoint.Set{
 		"heat":      checkpoint.Array(s.block, &s.heat, "z", "y", "x"),
 		"particles": checkpoint.List(&s.particles),
@@ -49,19 +59,10 @@ func run(ctx context.Context, c *comm.Comm) error {
 		s.start()
 		err = nil
 	}
-	for err == nil && step < *steps {
-		step++
+	for step++; step <= *steps && err == nil; step++ {
 		if err = s.advance(ctx, step); err == nil && (step%10 == 0 || step == *steps) {
 			err = store.StartSave(ctx, step, state)
 		}
 	}
-	if err = errors.Join(err, store.Wait(ctx)); err != nil {
-		return err
-	}
-
-	sum, err := s.checksum(ctx)
-	if err == nil && c.Rank() == 0 {
-		fmt.Printf("step %d checksum %016x\n", step, sum)
-	}
-	return err
+	return errors.Join(err, store.Wait(ctx))
 }

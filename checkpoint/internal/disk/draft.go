@@ -148,7 +148,7 @@ func (d *Draft) Lock(ctx context.Context) error {
 	}
 	d.locked = f
 	if locker := f.locker(); locker != nil {
-		return d.describe("lock", locker.Lock(ctx, lockedByte, 1, true))
+		_ = locker.Lock(ctx, lockedByte, 1, true) // Where it fails so does a sweep's, which then leaves the draft alone.
 	}
 	return nil
 }

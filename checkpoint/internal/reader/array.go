@@ -125,7 +125,7 @@ func (a *Array) readShards(ctx context.Context, count int, shard func(n int) []i
 	if count >= inFlight {
 		within = 1
 	}
-	return each(ctx, count, inFlight/within, func(n int) error {
+	return Each(ctx, count, inFlight/within, func(n int) error {
 		s, err := a.openShard(shard(n))
 		if errors.Is(err, fs.ErrNotExist) {
 			visit(a.filled(box.Tile(a.Shard, shard(n))), 0)
@@ -211,7 +211,7 @@ func (s *shard) read(ctx context.Context, wanted box.Box, workers int, visit vis
 		}
 		runs, stored = append(runs, stored[:n]), stored[n:]
 	}
-	return each(ctx, len(runs), workers, func(n int) error { return s.readRun(runs[n], visit) })
+	return Each(ctx, len(runs), workers, func(n int) error { return s.readRun(runs[n], visit) })
 }
 
 func span(run []chunk) int64 { return run[len(run)-1].Offset + run[len(run)-1].Length - run[0].Offset }

@@ -11,6 +11,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,7 +21,9 @@ import (
 )
 
 const (
-	maxDepth = 64
+	// StepPrefix begins the name of each set in a store.
+	StepPrefix = "step-"
+	maxDepth   = 64
 	// inFlight is how many files or reads one rank has under way, to hide a file server's latency.
 	inFlight = 4
 )
@@ -207,11 +210,11 @@ func explainAbsence(folder disk.Path) error {
 		hasFiles = hasFiles || !entry.IsDir()
 	}
 	for _, entry := range entries {
-		if _, err := readDocument(folder.Join(entry.Name())); err == nil || isChunk(entry) {
+		if _, err := readDocument(folder.Join(entry.Name())); err == nil && entry.Name()[0] != '.' || isChunk(entry) {
 			return lost
 		}
 	}
-	if !hasFiles {
+	if !hasFiles && strings.HasPrefix(folder.Base(), StepPrefix) {
 		return lost
 	}
 	return fmt.Errorf("%w: the folder has no %s, so it is no checkpoint", fs.ErrNotExist, zarr.MetadataFile)

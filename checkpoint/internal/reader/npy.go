@@ -55,7 +55,7 @@ func (n NumPy) CheckSize() error {
 // It tells progress of the bytes read, from several goroutines.
 func (n NumPy) Verify(ctx context.Context, read ReadFull, wanted []int, progress func(bytes int64)) error {
 	segments := n.Segments()
-	return each(ctx, len(wanted), inFlight, func(i int) error {
+	return Each(ctx, len(wanted), inFlight, func(i int) error {
 		b := takeBuffers(longestRead)
 		defer spareBuffers.Put(b)
 		var sum uint32

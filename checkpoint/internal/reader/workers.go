@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// each calls work for 0 to count-1 from so many goroutines, until one call fails.
-func each(ctx context.Context, count, workers int, work func(n int) error) error {
+// Each calls work for 0 to count-1 from so many goroutines, until one call fails.
+func Each(ctx context.Context, count, workers int, work func(n int) error) error {
 	var next atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	for range min(workers, count) {
