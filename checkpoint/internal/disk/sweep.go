@@ -21,8 +21,9 @@ const (
 )
 
 const (
-	// lockedByte lies beyond any data, since some file systems enforce their locks.
-	lockedByte = 1 << 62
+	// lockedByte lies beyond any data, since some file systems enforce their locks, and below
+	// those that the Lustre driver takes for its pages.
+	lockedByte = 1 << 61
 	// A draft is taken for a killed save's at these ages, when its lock cannot tell.
 	neverLockedAge = time.Hour
 	noLocksAge     = 24 * time.Hour
