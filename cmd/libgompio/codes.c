@@ -93,3 +93,17 @@ EXPORT(int, Error_string, int code, char *text, int *length) {
     *length = strlen(text);
     return MPI_SUCCESS;
 }
+
+#if defined MPICH && !defined MPI_ABI_VERSION
+// MPICH's fatal handler would call such a code invalid, and could not give its message.
+EXPORT(int, Comm_call_errhandler, MPI_Comm comm, int code) {
+    __typeof__(&PMPI_Comm_call_errhandler) next = NEXT(PMPI_Comm_call_errhandler);
+    MPI_Errhandler handler;
+    if (host_code(code) == code || PMPI_Comm_get_errhandler(comm, &handler) != MPI_SUCCESS) return next(comm, code);
+    bool fatal = handler == MPI_ERRORS_ARE_FATAL;
+    PMPI_Errhandler_free(&handler);
+    char message[ROOM];
+    if (fatal && recall_message(code, message)) fprintf(stderr, "gompio: fatal error: %s\n", message);
+    return next(comm, fatal ? class_of(code) : code);
+}
+#endif

@@ -78,7 +78,7 @@ static bool host_can_call(MPI_Errhandler handle) {
 }
 
 static void call_in_host(MPI_Errhandler handle, MPI_File fh, int code) {
-    enum { FILE_KIND = 4 };
+    enum { FILE_KIND = 3 };
     ompi_errhandler_invoke(handle, fh, FILE_KIND, code, "gompio");
 }
 #else

@@ -4,6 +4,7 @@
 // preempt goroutines. For those the kernel calls dispatch, while sigaction lets Go and the program
 // each believe that the handler is its own. All other signals are the program's alone.
 #include <pthread.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -21,7 +22,7 @@ static struct sigaction program_actions[NSIG]; // of the shared signals
 static bool stack_added[NSIG];                 // SA_ONSTACK was not the program's wish
 static bool actions_locked;                    // held with all signals blocked
 
-static THREAD_LOCAL sigset_t kept_mask;
+static THREAD_LOCAL uint64_t kept_mask; // as the kernel holds it: a late library has little thread-local room
 static THREAD_LOCAL bool mask_due;
 
 static bool is_shared(int number) { return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGURG; }
@@ -75,7 +76,7 @@ static bool interrupted_this_library(const ucontext_t *context) {
 // keep_mask gives the calling thread that mask at the moment when Go unblocks signals in it. Go
 // asks the kernel directly, so this is left to the handler of a signal that is pending until then.
 void keep_mask(const sigset_t *mask) {
-    kept_mask = *mask;
+    memcpy(&kept_mask, mask, sizeof kept_mask);
     mask_due = true;
     raise(SIGURG);
 }
@@ -84,7 +85,7 @@ static void dispatch_urgent(siginfo_t *info, ucontext_t *context) {
     bool from_within = info->si_code == SI_TKILL && info->si_pid == getpid();
     if (from_within && mask_due) {
         mask_due = false;
-        for (int i = 1; i < NSIG; i++) (sigismember(&kept_mask, i) == 1 ? sigaddset : sigdelset)(&context->uc_sigmask, i);
+        memcpy(&context->uc_sigmask, &kept_mask, sizeof kept_mask);
         return;
     }
     // Go must hear of each preemption, even of one that arrives when the thread has left Go.

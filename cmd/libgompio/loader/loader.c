@@ -2,6 +2,7 @@
 // folder gompio beside it. Once the process has an MPI, each is one jump into the build for that MPI.
 // scripts/release compiles it, with the symbols listed in symbols.h as X(name).
 #include <stdbool.h>
+#include <stdlib.h>
 
 #include "../find.h"
 
@@ -48,9 +49,9 @@ static void load(void) {
     if (!host.path) return;
     if (!strcmp(host.abi, "unknown"))
         stop("there is no build for the ABI of %s; build libgompio with the program's mpicc", host.path);
-    char path[PATH_MAX];
-    const char *self = library_of(symbols), *slash = strrchr(self, '/');
-    snprintf(path, sizeof path, "%.*sgompio/%s.so", slash ? (int) (slash + 1 - self) : 0, self, host.abi);
+    char path[PATH_MAX + 32];
+    if (!realpath(library_of(symbols), path)) stop("cannot find %s again: %m", library_of(symbols));
+    sprintf(strrchr(path, '/'), "/gompio/%s.so", host.abi);
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (!library) stop("cannot load the build for %s: %s", host.path, dlerror());
     void (*start)(void *(*next)(const char *)) = dlsym(library, "gompio_start");
