@@ -59,6 +59,15 @@ func TestArchiveNeedsNoMPI(t *testing.T) {
 	}
 }
 
+// The loader has the names of all builds, and mpi4py calls what it finds.
+func TestArchiveBuildsHaveTheSameFileCalls(t *testing.T) {
+	all := fileFunctions(t, inArchive(t, "lib/libgompio.so"))
+	all = slices.DeleteFunc(all, func(name string) bool { return strings.Contains(name, "MPIX_") })
+	for _, abi := range []string{"mpich", "mpi-abi", "openmpi4", "openmpi5"} {
+		assert.Subset(t, fileFunctions(t, inArchive(t, "lib/gompio/"+abi+".so")), all, abi)
+	}
+}
+
 func TestArchiveIsVisibleToWrappersOfLibc(t *testing.T) {
 	command := inArchive(t, "bin/gompio")
 	counter := filepath.Join(t.TempDir(), "counter.so")

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "library.h"
+#include "guest.h"
 
 enum { KEPT = 512, ROOM = MPI_MAX_ERROR_STRING };
 
@@ -66,7 +66,7 @@ int error_code(int error_class, const char *message) {
     return code;
 }
 
-static bool recall_message(int code, char *message) {
+bool recall_message(int code, char message[ROOM]) {
     pthread_mutex_lock(&lock);
     int i = code ? find_code(code) : -1;
     if (i >= 0) strcpy(message, messages[i]);

@@ -117,7 +117,7 @@ void drop_handler(file_slot *slot) {
 static void abort_job(int code) {
     char text[MPI_MAX_ERROR_STRING] = "";
     int length, error_class = MPI_ERR_OTHER;
-    PMPI_Error_string(code, text, &length);
+    if (!recall_message(code, text)) PMPI_Error_string(code, text, &length);
     PMPI_Error_class(code, &error_class);
     fprintf(stderr, "gompio: fatal error: %s\n", text);
     enter();

@@ -16,6 +16,12 @@ void require_host(void);
 bool takes_file_calls(void);
 bool in_this_library(uintptr_t address);
 
+// absent.c
+PUBLIC void *gompio_stand_in(const char *name);
+
+// codes.c
+bool recall_message(int code, char message[MPI_MAX_ERROR_STRING]);
+
 // handles.c
 int file_number(MPI_File handle);
 

@@ -69,12 +69,8 @@ static MPI_File file_of(int number) {
     return from_number(number == NULL_NUMBER ? 0 : number);
 }
 
-#ifndef MPI_ABI_VERSION
-EXPORT(MPI_Fint, File_c2f, MPI_File fh) { return file_number(fh); }
-EXPORT(MPI_File, File_f2c, MPI_Fint fh) { return file_of(fh); }
-#endif
-
-#if MPI_VERSION >= 5
+// Every build has both pairs, since the loader does.
+EXPORT(int, File_c2f, MPI_File fh) { return file_number(fh); }
+EXPORT(MPI_File, File_f2c, int fh) { return file_of(fh); }
 EXPORT(int, File_toint, MPI_File fh) { return file_number(fh); }
 EXPORT(MPI_File, File_fromint, int fh) { return file_of(fh); }
-#endif

@@ -169,10 +169,10 @@ func fileFunctions(t *testing.T, library string) (names []string) {
 	return names
 }
 
-func TestExportsMatchTheHosts(t *testing.T) {
+func TestExportsCoverTheHosts(t *testing.T) {
 	eachHost(t, func(t *testing.T, h host) {
 		theirs := fileFunctions(t, filepath.Join(h.prefix(t), "lib/libmpi.so"))
 		require.Greater(t, len(theirs), 2*60)
-		assert.ElementsMatch(t, theirs, fileFunctions(t, h.library(t)))
+		assert.Subset(t, fileFunctions(t, h.library(t)), theirs)
 	})
 }

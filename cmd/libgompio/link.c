@@ -131,7 +131,7 @@ void *next_symbol(void **cache, const char *name) {
     if (__builtin_expect(address != NULL, 1)) return address;
     if (strcasestr(name, "mpi")) bind_host();
     address = next_of_loader ? next_of_loader(name) : dlsym(RTLD_NEXT, name) ?: find_local(name);
-    if (!address) stop("the program called %s, which none of its libraries defines", name);
+    if (!address && !(address = gompio_stand_in(name))) stop("the program called %s, which none of its libraries defines", name);
     __atomic_store_n(cache, address, __ATOMIC_RELEASE);
     return address;
 }

@@ -69,6 +69,7 @@ static function *resolve(function **target, const char *name) {
     function *first = *target;
     if (strcasestr(name, "mpi")) load();
     function *next = (build ? own_symbol(build, name) : NULL) ?: next_definition(name);
+    if (!next && build) next = ((function *(*) (const char *)) dlsym(build, "gompio_stand_in"))(name);
     if (!next) stop("the program called %s, which none of its libraries defines", name);
     dlerror();
     __atomic_compare_exchange_n(target, &first, next, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);

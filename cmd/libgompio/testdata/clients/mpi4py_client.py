@@ -14,7 +14,12 @@ block = np.arange(350.0) + 1000 * rank
 file.Set_view(0, MPI.DOUBLE, columns)
 columns.Free()
 file.Write_all(block)
-file.Iwrite_all(block + 1).Wait()
+changed = block + 1
+requests = [MPI.REQUEST_NULL, file.Iwrite_all(changed)]
+while not MPI.Request.Get_status_all(requests):  # mpi4py has its own where it finds none
+    pass
+assert MPI.Request.Get_status_any(requests) == (1, True) and MPI.Request.Get_status_some(requests) == [1]
+MPI.Request.Waitall(requests)
 file.Write_all_begin(block)
 file.Write_all_end(block)
 
