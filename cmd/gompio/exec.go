@@ -24,7 +24,8 @@ func init() {
 other wrapper: each process below it gets the build that fits the MPI library which it loads, and
 one that loads none is left alone.
 
-It takes the libraries from the release archive that this command is in.`,
+It takes the libraries from the release archive that this command is in. A script that ignores
+signals other than SIGHUP and SIGINT should come after exec, which resets those to their defaults.`,
 		Example: `  mpiexec -n 4 gompio exec ./app
   srun gompio exec python simulate.py`,
 		Args: cobra.MinimumNArgs(1),
