@@ -62,10 +62,7 @@ static decode_error push(frame **top, MPI_Datatype type) {
         return error;
     }
     if (e.combiner == MPI_COMBINER_NAMED) known->predefined = type;
-    MPI_Count true_lower_bound;
-    PMPI_Type_size_x(type, &known->size);
-    PMPI_Type_get_extent_x(type, &known->lower_bound, &known->extent);
-    if (e.combiner == pair_combiner) PMPI_Type_get_true_extent_x(type, &true_lower_bound, &known->true_extent);
+    measure_type(type, known);
     f->parent = *top, f->handle = MPI_DATATYPE_NULL, f->known = known, f->done = 0;
     f->costly = e.integers + e.addresses + e.counts > FEW_ARGUMENTS;
     *top = f;

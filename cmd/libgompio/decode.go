@@ -152,7 +152,7 @@ func (a *arguments) construct(known *C.known_type) (*datatype.Type, error) {
 	case C.pair_combiner:
 		return pair(a.types[0], a.types[1], known)
 	case C.MPI_COMBINER_NAMED:
-		return unlistedNamed(known)
+		return named(known)
 	}
 	return nil, fmt.Errorf("unknown datatype constructor %d", known.shape.combiner)
 }
@@ -216,8 +216,12 @@ func pair(value, index *datatype.Type, known *C.known_type) (*datatype.Type, err
 	return datatype.Struct([]int64{1, 1}, []int64{0, int64(known.true_extent) - index.Size()}, []*datatype.Type{value, index})
 }
 
-// unlistedNamed accepts MPI_LB and MPI_UB, which hold no data.
-func unlistedNamed(known *C.known_type) (*datatype.Type, error) {
+// named also accepts MPI_LB and MPI_UB, which hold no data.
+func named(known *C.known_type) (*datatype.Type, error) {
+	C.measure_type(known.predefined, known)
+	if p := predefinedTypes[known.predefined]; p != nil && p.expected.Size() == int64(known.size) {
+		return p.expected, nil
+	}
 	if known.size == 0 {
 		return datatype.Contiguous(0, datatype.Byte)
 	}

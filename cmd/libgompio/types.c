@@ -13,17 +13,23 @@ static known_type **bucket_of(MPI_Datatype type) {
     return &predefined[i];
 }
 
-// add_predefined returns NULL for a type that the host lacks.
+// add_predefined asks the host nothing: one that is older than this build's headers aborts on a handle
+// that it lacks. It returns NULL for a null handle.
 known_type *add_predefined(MPI_Datatype type) {
     if (is_null_type(type)) return NULL;
     known_type **bucket = bucket_of(type);
     if (!*bucket && (*bucket = new_known(&(envelope){.combiner = MPI_COMBINER_NAMED}))) {
         (*bucket)->predefined = type;
         (*bucket)->references = 1;
-        PMPI_Type_size_x(type, &(*bucket)->size);
-        PMPI_Type_get_extent_x(type, &(*bucket)->lower_bound, &(*bucket)->extent);
     }
     return *bucket;
+}
+
+void measure_type(MPI_Datatype type, known_type *known) {
+    MPI_Count true_lower_bound;
+    PMPI_Type_size_x(type, &known->size);
+    PMPI_Type_get_extent_x(type, &known->lower_bound, &known->extent);
+    if (known->shape.combiner == pair_combiner) PMPI_Type_get_true_extent_x(type, &true_lower_bound, &known->true_extent);
 }
 
 // Any other type carries its known type as an attribute, whose lowest bit says that it is committed.

@@ -18,21 +18,24 @@ import (
 // The predefined types, by engine's type and by host's handle. They never change once a file is open.
 var (
 	hostTypes       = map[*datatype.Type]C.MPI_Datatype{}
-	predefinedTypes = map[C.MPI_Datatype]*datatype.Type{}
+	predefinedTypes = map[C.MPI_Datatype]*predefinedType{}
 )
 
-// rememberNamedTypes leaves a type that the host has built with an unusual size to fail when it is used.
+type predefinedType struct {
+	expected *datatype.Type // if the host gives it the usual size
+	known    *C.known_type
+}
+
 func rememberNamedTypes() {
 	var count C.int
 	table := C.predefined_types(&count)
 	for _, entry := range unsafe.Slice(table, count) {
 		t, ok := datatype.Named(C.GoString(entry.name))
 		known := C.add_predefined(entry.handle)
-		if !ok || known == nil || known.decoded != 0 || int64(known.size) != t.Size() {
+		if !ok || known == nil || predefinedTypes[entry.handle] != nil {
 			continue
 		}
-		publish(known, t)
-		predefinedTypes[entry.handle] = t
+		predefinedTypes[entry.handle] = &predefinedType{t, known}
 		if _, listed := hostTypes[t]; !listed {
 			hostTypes[t] = entry.handle
 		}
@@ -63,8 +66,10 @@ var decodeErrors = [...]error{
 }
 
 func decodeChecked(handle C.MPI_Datatype, check C.bool, quiet C.MPI_Comm) (*datatype.Type, error) {
-	if t := predefinedTypes[handle]; t != nil {
-		return t, nil
+	if p := predefinedTypes[handle]; p != nil {
+		if decoded := atomic.LoadUintptr((*uintptr)(unsafe.Pointer(&p.known.decoded))); decoded != 0 {
+			return valueOf[datatype.Type](C.uintptr_t(decoded)), nil
+		}
 	}
 	decoding.Lock()
 	defer decoding.Unlock()

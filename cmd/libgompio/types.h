@@ -51,7 +51,7 @@ const predefined_type *predefined_types(int *count);
 
 // types.c. Any thread may call these, and none of them enters Go.
 
-// find_type returns NULL unless type is predefined, or is committed and was used in an earlier call.
+// find_type returns NULL unless type is committed and was used in an earlier call.
 // The result is valid for as long as the type is.
 const known_type *find_type(MPI_Datatype type);
 // recall_type returns the Go handle of what find_type finds, or 0.
@@ -64,6 +64,7 @@ MPI_Datatype held_type(MPI_Datatype holder);
 
 void create_type_keyval(void);
 known_type *add_predefined(MPI_Datatype type);
+void measure_type(MPI_Datatype type, known_type *known);
 known_type *attached_type(MPI_Datatype type, bool *committed);
 void attach_type(MPI_Datatype type, known_type *known, bool committed);
 int read_envelope(MPI_Datatype type, envelope *shape);

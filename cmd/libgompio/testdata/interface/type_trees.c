@@ -81,6 +81,7 @@ static void uncommitted_twin(void) {
     OK(MPI_File_get_type_extent(fh, twin, &extent));
     eq("class before the commit", cls(MPI_File_write_at(fh, 0, memory, 1, twin, &st)), MPI_ERR_TYPE);
     OK(MPI_File_write_at(fh, 0, memory, 1, done(twin), &st));
+    MPI_Type_free(&twin), MPI_Type_free(&committed);
 }
 
 void run(void) {
@@ -90,7 +91,9 @@ void run(void) {
     step = "at the limit"; in_every_role(wrapped(LIMIT));
     step = "doubled"; in_every_role(doubled(60));
     step = "past the limit";
-    eq("class", cls(MPI_File_write_at(fh, 0, memory, 1, done(wrapped(LIMIT + 1)), &st)), MPI_ERR_TYPE);
+    MPI_Datatype deep = done(wrapped(LIMIT + 1));
+    eq("class", cls(MPI_File_write_at(fh, 0, memory, 1, deep, &st)), MPI_ERR_TYPE);
+    MPI_Type_free(&deep);
     step = "nearly equal"; nearly_equal();
     step = "twin"; uncommitted_twin();
     close_file();
