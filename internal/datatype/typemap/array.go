@@ -49,11 +49,13 @@ func (a *arranger) selected(x Axis, old Shape) Shape {
 	old.markers = markers{}
 	blocks, tail := x.split()
 	var chosen Shape
-	if blocks > 0 {
-		step := a.Mul(min(x.Step, x.Size), old.Extent)
-		chosen = a.repeat(a.Mul(x.Start, old.Extent), blocks, step, a.repeat(0, x.Block, old.Extent, old))
-	} else {
+	switch blocks {
+	case 0:
 		chosen = a.repeat(0, 0, 0, old)
+	case 1:
+		chosen = a.repeat(a.Mul(x.Start, old.Extent), x.Block, old.Extent, old)
+	default:
+		chosen = a.repeat(a.Mul(x.Start, old.Extent), blocks, a.Mul(x.Step, old.Extent), a.repeat(0, x.Block, old.Extent, old))
 	}
 	if tail > 0 {
 		g := group{arranger: a}
