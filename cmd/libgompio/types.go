@@ -116,9 +116,10 @@ func hold(handle C.MPI_Datatype, decoded *datatype.Type) heldType {
 	return heldType{decoded, handle, C.hold_type(handle)}
 }
 
-// replace compares both forms: a duplicate decodes to its original, and a host may reuse a handle.
+// replace keeps a derived type that was built alike, which MPI_File_get_view may return as well.
+// Only the handle tells a predefined type from its duplicate.
 func (h *heldType) replace(handle C.MPI_Datatype, decoded *datatype.Type) {
-	if handle != h.handle || decoded != h.decoded {
+	if _, predefined := hostTypes[decoded]; decoded != h.decoded || predefined && handle != h.handle {
 		*h = heldType{decoded, handle, C.replace_holder(h.holder, handle)}
 	}
 }
