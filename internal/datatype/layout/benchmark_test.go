@@ -159,3 +159,17 @@ func BenchmarkShapes(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkLongRuns(b *testing.B) {
+	for _, volume := range []int64{256 << 10, 64 << 20} {
+		memory, file := noise(1, volume+16), noise(2, 2*volume)
+		for _, length := range []int64{2048, 5000, 8192, 20_000, 128 << 10} {
+			b.Run(fmt.Sprintf("volume=%d/length=%d", volume, length), func(b *testing.B) {
+				b.SetBytes(volume)
+				for b.Loop() {
+					layout.Copy(memory, layout.Dense(16), 0, file, strided(0, length, 2*length), 0, volume)
+				}
+			})
+		}
+	}
+}

@@ -8,6 +8,10 @@ import "unsafe"
 // longestInline is the longest piece that is cheaper to move in place than by a call.
 const longestInline = 128
 
+// shortestSplit is the shortest run whose quarters are worth moving side by side. The processor then
+// fetches from several pages at once.
+const shortestSplit = 16 << 10
+
 // shortRun is the longest run that is cheaper to move than to tell from its neighbours.
 const shortRun = 32
 
@@ -31,7 +35,9 @@ func move32(dst, src unsafe.Pointer, at int64) {
 }
 
 func moveLong(dst, src unsafe.Pointer, length int64) {
-	copy(unsafe.Slice((*byte)(dst), length), unsafe.Slice((*byte)(src), length))
+	if length < shortestSplit || !moveLongWide(dst, src, length) {
+		copy(unsafe.Slice((*byte)(dst), length), unsafe.Slice((*byte)(src), length))
+	}
 }
 
 func moveRun(packed, spread unsafe.Pointer, length int64, pack bool) {

@@ -102,6 +102,19 @@ func TestMoreRowsThanOneCallOfAKernelTakes(t *testing.T) {
 	}
 }
 
+func TestLongRunsAtEveryAlignment(t *testing.T) {
+	for skew := range int64(300) {
+		length := 16380 + skew
+		if skew%100 == 99 {
+			length += 3 << 20
+		}
+		got, want := make([]byte, length+128), make([]byte, length+128)
+		copy(want[skew%64:], background[3:][:length])
+		layout.Copy(got, layout.Dense(skew%64), 0, background, layout.Dense(3), 0, length)
+		require.True(t, bytes.Equal(want, got), length)
+	}
+}
+
 // guarded returns n bytes that end at a page without access, and that page.
 func guarded(t *testing.T, n int64) (data, withGuard []byte) {
 	t.Helper()
@@ -119,7 +132,7 @@ func TestKernelsStayInBoundsAndTheirFaultsAreRecoverable(t *testing.T) {
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		for _, element := range []*datatype.Type{datatype.Float, bytesOf(7), bytesOf(16), bytesOf(40), record, longRecord} {
 			for _, s := range shapes {
-				p := place(s, 34, 18, element)
+				p := place(s, 34, 18, element) // When dense, the larger elements make one long run.
 				mem, withGuard := guarded(t, p.memory)
 				packed, _ := guarded(t, int64(len(p.offsets)))
 				assert.NotPanics(t, func() { p.Pack(packed, mem, 0) }, s.name)

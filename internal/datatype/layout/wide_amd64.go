@@ -17,8 +17,8 @@ const (
 	rowsPerCall = 4096
 	// rowsAhead is how far ahead of the kernel the spread rows are prefetched.
 	rowsAhead = 32
-	// longestWide is the longest run that the runtime's memmove does not move faster.
-	longestWide = 4096
+	// longestLines is the longest run that gains from prefetching the next.
+	longestLines = 4096
 )
 
 // job is the argument of the kernels in assembly.
@@ -90,7 +90,7 @@ func moveRunsWide(packed rows, mem unsafe.Pointer, spread *copies, length, count
 	switch {
 	case (spread.index != nil || count > bandRows) && (length == 4 || length == 8 || length == 16):
 		k = words
-	case !useMasks || length > longestWide || length <= 32 && spread.index == nil && count <= bandRows:
+	case !useMasks || length > longestLines || length <= 32 && spread.index == nil && count <= bandRows:
 		return false
 	case length <= cacheLine:
 		k = records
@@ -106,7 +106,7 @@ func moveRunsWide(packed rows, mem unsafe.Pointer, spread *copies, length, count
 
 func moveListWide(packed, mem unsafe.Pointer, offset int64, list runList, pack bool) bool {
 	count := len(list) - 1
-	if !useMasks || list[count].pos-list[0].pos > longestWide/2*int64(count) {
+	if !useMasks || list[count].pos-list[0].pos > longestLines*int64(count) {
 		return false
 	}
 	for done := 0; done < count; done += rowsPerCall {
@@ -115,6 +115,20 @@ func moveListWide(packed, mem unsafe.Pointer, offset int64, list runList, pack b
 	}
 	return true
 }
+
+func moveLongWide(dst, src unsafe.Pointer, length int64) bool {
+	const bytesPerCall = 1 << 20
+	for done, n := int64(0), int64(0); useMasks && done < length; done += n {
+		if n = length - done; n > 2*bytesPerCall {
+			n = bytesPerCall
+		}
+		moveQuartersAVX512(unsafe.Add(dst, done), unsafe.Add(src, done), n)
+	}
+	return useMasks
+}
+
+//go:noescape
+func moveQuartersAVX512(dst, src unsafe.Pointer, n int64)
 
 //go:noescape
 func moveWordsSSE(j *job)

@@ -207,6 +207,52 @@ TEXT ·moveListAVX512(SB), NOSPLIT, $0-33
 	LIST(gather, gatherLine, gatherLast, SI, DI)
 	LIST(scatter, scatterLine, scatterLast, DI, SI)
 
+#define LINE(at) \
+	PREFETCHT0 512(SI)(at*1);   \
+	PREFETCHT0 512(DI)(at*1);   \
+	VMOVDQU64  (SI)(at*1), Z16; \
+	VMOVDQU64  Z16, (DI)(at*1)
+
+// The quarters store whole cache lines. One vector before them and four after them cover the rest.
+// func moveQuartersAVX512(dst, src unsafe.Pointer, n int64)
+TEXT ·moveQuartersAVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ n+16(FP), CX
+	XORL AX, AX
+	LINE(AX)
+	LEAQ -256(DI)(CX*1), R11
+	LEAQ -256(SI)(CX*1), R12
+	MOVQ DI, DX
+	NEGQ DX
+	ANDQ $63, DX
+	ADDQ DX, DI
+	ADDQ DX, SI
+	SUBQ DX, CX
+	SHRQ $8, CX
+	MOVQ CX, R8
+	SHLQ $6, R8
+	LEAQ (R8)(R8*1), R9
+	LEAQ (R9)(R8*1), R10
+
+lines:
+	LINE(AX)
+	LINE(R8)
+	LINE(R9)
+	LINE(R10)
+	ADDQ $64, SI
+	ADDQ $64, DI
+	DECQ CX
+	JNZ  lines
+
+rest:
+	VMOVDQU64 (R12)(AX*1), Z16
+	VMOVDQU64 Z16, (R11)(AX*1)
+	ADDQ      $64, AX
+	CMPQ      AX, $256
+	JNE       rest
+	RET
+
 // func prefetch(mem unsafe.Pointer, offset, n int64)
 TEXT ·prefetch(SB), NOSPLIT, $0-24
 	MOVQ mem+0(FP), SI
