@@ -52,6 +52,7 @@ func openSet(ctx context.Context, j job, settings settings) (l *setLoad, err err
 	if l.folder, err = j.locate(ctx); err != nil {
 		return nil, err
 	}
+	l.folder.Refresh()
 	l.catalog, err = fromFirstRank(ctx, j, func() (reader.Catalog, error) {
 		catalog, err := reader.Read(l.folder, settings.allowEdits)
 		if errors.Is(err, fs.ErrNotExist) {

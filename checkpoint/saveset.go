@@ -171,6 +171,9 @@ func (s *setSave) write(ctx context.Context, j job, staged bool) (err error) {
 	if s.draft, folder, err = j.shareDraft(ctx, func(target disk.Path) (*disk.Draft, error) { return disk.NewFolder(ctx, target) }); err != nil {
 		return err
 	}
+	if !j.first() {
+		folder.Refresh()
+	}
 	err = j.onFirstRank(ctx, func() error {
 		return s.eachColumn(func(c *column) error { return folder.Join(c.arrayName).Mkdir() })
 	})

@@ -138,6 +138,7 @@ func (s *Store) steps(ctx context.Context, j job, prepare func(folder disk.Path)
 		if err != nil {
 			return nil, err
 		}
+		folder.Refresh()
 		prepare(folder)
 		entries, err := folder.List()
 		if errors.Is(err, fs.ErrNotExist) {

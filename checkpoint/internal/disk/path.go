@@ -199,6 +199,22 @@ func (p Path) List() (entries []fs.DirEntry, err error) {
 	return entries, err
 }
 
+// Refresh makes this host look p up anew. An NFS client remembers for a minute that a name was missing,
+// or what it led to, unless the folder is opened. Any error is left to the use of p.
+func (p Path) Refresh() {
+	if parent := p.Parent(); p.at.System && parent.at.Path != p.at.Path && errors.Is(parent.openFolder(), fs.ErrNotExist) {
+		parent.Refresh()
+	}
+}
+
+func (p Path) openFolder() error {
+	fd, err := syscall.Open(p.at.Path, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	return syscall.Close(fd)
+}
+
 // Mkdir makes a folder.
 func (p Path) Mkdir() error { return p.withFolders("mkdir", driver.Directories.Mkdir) }
 
