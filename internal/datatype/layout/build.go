@@ -169,6 +169,10 @@ func (b *Builder) place(offset int64, l *Layout) {
 	case b.checked.overflowed:
 	case l.runs <= fewRuns:
 		b.addFew(offset, l)
+	case l.kind == kindSequence && len(l.parts) <= fewParts:
+		for _, p := range l.parts {
+			b.place(b.checked.Add(offset, p.offset), p.layout)
+		}
 	default:
 		b.flushList()
 		b.parts = append(b.parts, part{offset: offset, layout: l})

@@ -31,6 +31,10 @@ const (
 // cost of expanding and the tree descents per piece moved.
 const fewRuns = 16
 
+// fewParts is the most parts that a parent takes over from a sequence. So a type that was grown one
+// piece at a time gives a shallow tree.
+const fewParts = 32
+
 // Layout is an immutable tree of runs. Everything inside is relative to its first data byte, so
 // a parent ignores the displacement of its children and one child can serve many parents.
 type Layout struct {

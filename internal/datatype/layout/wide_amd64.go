@@ -106,23 +106,32 @@ func moveRunsWide(packed rows, mem unsafe.Pointer, spread *copies, length, count
 
 func moveListWide(packed, mem unsafe.Pointer, offset int64, list runList, pack bool) bool {
 	count := len(list) - 1
-	if !useMasks || list[count].pos-list[0].pos > longestLines*int64(count) {
+	mean := (list[count].pos - list[0].pos) / int64(count)
+	if !useMasks || mean > longestLines {
 		return false
 	}
-	for done := 0; done < count; done += rowsPerCall {
+	ahead := int(min(rowsAhead*cacheLine/mean+1, rowsAhead))
+	for done := 0; done < count; {
+		n, next := min(count-done, rowsPerCall), done
+		if count-done > ahead {
+			n, next = min(n, count-done-ahead), done+ahead
+		}
 		first := unsafe.Add(packed, list[done].pos-list[0].pos)
-		moveListAVX512(first, uintptr(mem)+uintptr(offset), &list[done], min(count-done, rowsPerCall), pack)
+		moveListAVX512(first, uintptr(mem)+uintptr(offset), &list[done], &list[next], n, pack)
+		done += n
 	}
 	return true
 }
 
 func moveLongWide(dst, src unsafe.Pointer, length int64) bool {
 	const bytesPerCall = 1 << 20
-	for done, n := int64(0), int64(0); useMasks && done < length; done += n {
-		if n = length - done; n > 2*bytesPerCall {
+	for done := int64(0); useMasks && done < length; {
+		n := length - done
+		if n > 2*bytesPerCall {
 			n = bytesPerCall
 		}
 		moveQuartersAVX512(unsafe.Add(dst, done), unsafe.Add(src, done), n)
+		done += n
 	}
 	return useMasks
 }
@@ -140,7 +149,7 @@ func moveRecordsAVX512(j *job)
 func moveLinesAVX512(j *job)
 
 //go:noescape
-func moveListAVX512(packed unsafe.Pointer, spread uintptr, list *run, count int, pack bool)
+func moveListAVX512(packed unsafe.Pointer, spread uintptr, list, ahead *run, count int, pack bool)
 
 // prefetch asks for the n > 0 bytes at offset in mem.
 //

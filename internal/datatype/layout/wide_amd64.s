@@ -164,19 +164,22 @@ strided:
 	LINES(pack, packLine, STRIDED, SI, DI)
 	LINES(unpack, unpackLine, STRIDED, DI, SI)
 
-// LIST moves each run in whole vectors, then a masked one of 1 to 64 bytes. It prefetches by address
-// alone, since most lists ascend.
+// LIST moves each run in whole vectors, then a masked one of 1 to 64 bytes. It prefetches as many
+// bytes of the run at R11.
 #define LIST(loop, line, last, from, to) \
 loop:                                  \
 	MOVQ       run_offset(R10), SI;    \
 	MOVQ       (run__size+run_pos)(R10), DX; \
 	SUBQ       run_pos(R10), DX;       \
+	MOVQ       run_offset(R11), R12;   \
 	ADDQ       $run__size, R10;        \
+	ADDQ       $run__size, R11;        \
+	SUBQ       SI, R12;                \
 	ADDQ       BX, SI;                 \
 	CMPQ       DX, $64;                \
 	JLE        last;                   \
 line:                                  \
-	PREFETCHT0 2048(SI);               \
+	PREFETCHT0 (SI)(R12*1);            \
 	VMOVDQU64  (from), Z16;            \
 	VMOVDQU64  Z16, (to);              \
 	ADDQ       $64, SI;                \
@@ -185,7 +188,9 @@ line:                                  \
 	CMPQ       DX, $64;                \
 	JGT        line;                   \
 last:                                  \
-	PREFETCHT0 2048(SI);               \
+	PREFETCHT0 (SI)(R12*1);            \
+	ADDQ       DX, R12;                \
+	PREFETCHT0 -1(SI)(R12*1);          \
 	BZHIQ      DX, R9, AX;             \
 	KMOVQ      AX, K1;                 \
 	VMOVDQU8.Z (from), K1, Z16;        \
@@ -195,14 +200,15 @@ last:                                  \
 	JNZ        loop;                   \
 	RET
 
-// func moveListAVX512(packed unsafe.Pointer, spread uintptr, list *run, count int, pack bool)
-TEXT ·moveListAVX512(SB), NOSPLIT, $0-33
+// func moveListAVX512(packed unsafe.Pointer, spread uintptr, list, ahead *run, count int, pack bool)
+TEXT ·moveListAVX512(SB), NOSPLIT, $0-41
 	MOVQ packed+0(FP), DI
 	MOVQ spread+8(FP), BX
 	MOVQ list+16(FP), R10
-	MOVQ count+24(FP), CX
+	MOVQ ahead+24(FP), R11
+	MOVQ count+32(FP), CX
 	MOVQ $-1, R9
-	CMPB pack+32(FP), $0
+	CMPB pack+40(FP), $0
 	JEQ  scatter
 	LIST(gather, gatherLine, gatherLast, SI, DI)
 	LIST(scatter, scatterLine, scatterLast, DI, SI)

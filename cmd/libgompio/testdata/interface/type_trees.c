@@ -1,5 +1,6 @@
 // Types that are deep, that share children, or that are made again and again.
 #define RANKS 1
+#include <malloc.h>
 #include "case.h"
 
 enum { ROOM = 1 << 18, LIMIT = 10000 };
@@ -73,6 +74,23 @@ static void nearly_equal(void) {
     }
 }
 
+static long heap_bytes(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+
+// The library remembers 16 MiB of freed types, not all 64 MiB of these.
+static void freed_types_are_forgotten(void) {
+    enum { BLOCKS = 1 << 17 };
+    static MPI_Aint at[BLOCKS];
+    long before = heap_bytes();
+    for (int i = 0; i < 64; i++) {
+        MPI_Datatype type;
+        at[0] = 4 * i;
+        MPI_Type_create_hindexed_block(BLOCKS, 1, at, MPI_INT, &type);
+        OK(MPI_File_get_type_extent(fh, type, &(MPI_Aint){0}));
+        MPI_Type_free(&type);
+    }
+    if (heap_bytes() - before > 32 << 20) eq("MiB kept", (heap_bytes() - before) >> 20, 16);
+}
+
 static void uncommitted_twin(void) {
     MPI_Datatype committed = vector(3, 1, 2, MPI_INT), twin;
     MPI_Aint extent;
@@ -95,6 +113,7 @@ void run(void) {
     eq("class", cls(MPI_File_write_at(fh, 0, memory, 1, deep, &st)), MPI_ERR_TYPE);
     MPI_Type_free(&deep);
     step = "nearly equal"; nearly_equal();
+    step = "forgotten"; freed_types_are_forgotten();
     step = "twin"; uncommitted_twin();
     close_file();
 }
