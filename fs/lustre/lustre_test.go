@@ -158,6 +158,30 @@ func TestGroupLockEndsConflicts(t *testing.T) {
 	}
 }
 
+func TestGroupLockKeepsNeighboursInANewPage(t *testing.T) {
+	d, h := lustresim.New(lustresim.Config{}).Driver(), hints{groupLock: "true"}
+	files := []driver.File{create(t, d, "data", h), create(t, d, "data", h), create(t, d, "data", h)}
+	for i, offset := range []int64{0, 8, 4} {
+		_, err := posix.WriteFull(files[i], []byte(strings.Repeat("abc"[i:i+1], 3)), offset)
+		require.NoError(t, err)
+	}
+	got := make([]byte, 20)
+	n, _ := posix.ReadFull(files[0], got, 0)
+	assert.Equal(t, "aaa\x00ccc\x00bbb", string(got[:n]))
+}
+
+func TestWidePartThatDoesNotExistYet(t *testing.T) {
+	d := lustresim.New(lustresim.Config{Default: []lustresim.Component{
+		{End: 1 << 20, StripeSize: 65536, StripeCount: 1}, {StripeSize: 1 << 20, StripeCount: -1},
+	}}).Driver()
+	f := create(t, d, "data", nil)
+	assert.Zero(t, f.Traits().StripeCount, "the narrow part must not limit the aggregators")
+	assert.EqualValues(t, 1<<20, f.Traits().Alignment)
+	_, err := f.WriteAt([]byte("x"), 1<<20)
+	require.NoError(t, err)
+	assert.Equal(t, 8, create(t, d, "data", nil).Traits().StripeCount)
+}
+
 func TestSecondGroupIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := lustresim.New(lustresim.Config{}).Driver()

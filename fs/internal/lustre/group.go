@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"sync"
 	"syscall"
@@ -50,8 +51,9 @@ func (f *file) joinGroup(token uint64) error {
 	return nil
 }
 
-// writeWithinPage writes part of a page, which the client does by reading and rewriting all
-// of it. So it fetches the page afresh, and flushes it, under a lock.
+// writeWithinPage writes part of a page, under a lock for that page. The client would rewrite all
+// of it, with zeros in place of any bytes past the size that it knew when it joined the group. So
+// this reads the page from the server, and itself writes back all that is there.
 func (f *file) writeWithinPage(p []byte, offset int64) (n int, err error) {
 	f.group.edges.Lock()
 	defer f.group.edges.Unlock()
@@ -62,11 +64,33 @@ func (f *file) writeWithinPage(p []byte, offset int64) (n int, err error) {
 		return 0, fmt.Errorf("lock a page that other ranks may share: %w", err)
 	}
 	defer func() { err = cmp.Or(err, f.Unlock(pageLocks+page, 1)) }()
-	if err := f.DropCache(page*pageSize, pageSize); err != nil {
+	bounce := bounceBuffers.Get().(*[]byte)
+	defer bounceBuffers.Put(bounce)
+	content, start := (*bounce)[:pageSize], offset%pageSize
+	present, err := f.direct.ReadAt(content, page*pageSize)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}
-	if n, err = posix.WriteFull(f.Descriptor, p, offset); err != nil {
-		return n, err
+	clear(content[present:])
+	content = content[:max(present, int(start)+copy(content[start:], p))]
+	if err := f.storePage(content, page*pageSize); err != nil {
+		return 0, err
 	}
-	return n, f.Sync()
+	return len(p), nil
+}
+
+// storePage sends a page to the server. The file's last goes through the cache, since a direct
+// write of it would round the size up.
+func (f *file) storePage(content []byte, offset int64) error {
+	if int64(len(content)) == pageSize {
+		_, err := posix.WriteFull(f.direct, content, offset)
+		return err
+	}
+	if err := f.DropCache(offset, pageSize); err != nil {
+		return err
+	}
+	if _, err := posix.WriteFull(f.Descriptor, content, offset); err != nil {
+		return err
+	}
+	return f.Descriptor.Sync()
 }

@@ -1,6 +1,7 @@
 package lustre
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -33,8 +34,8 @@ func Open(system System, name string, options driver.OpenOptions) (driver.File, 
 	}
 	f := &file{Descriptor: descriptor, traits: descriptor.Traits()}
 	f.traits.Window, f.traits.Hints, f.traits.Mappable = smallestWindow, map[string]string{}, false
-	if grouped && f.traits.Locking == driver.NoLocks {
-		warn("the group lock is not taken, since writes of part of a page would be unsafe", name, f.traits.NoLocksReason)
+	if grouped && (f.traits.Locking == driver.NoLocks || !f.traits.Readable) {
+		warn("the group lock is not taken, since writes of part of a page would be unsafe", name, cmp.Or(f.traits.NoLocksReason, "the file may not be read"))
 		grouped = false
 	}
 	err = f.describeLayout(name)

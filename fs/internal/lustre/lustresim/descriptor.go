@@ -24,6 +24,9 @@ type descriptor struct {
 	// cache holds pages by file offset, only under a group lock. At other times extent locks
 	// keep caches coherent, so none is needed to see what a program would.
 	cache map[int64]*cachedPage
+	// knownSize grows with the client's own writes and with each lock that it is granted. A
+	// group lock is the last.
+	knownSize int64
 }
 
 type cachedPage struct {
@@ -103,14 +106,17 @@ func (d *descriptor) move(p []byte, offset int64, write bool) int {
 	cached := d.cache[offset-start]
 	if cached == nil {
 		cached = &cachedPage{data: make([]byte, pageSize)}
-		d.transfer(d.client, d.file, cached.data, offset-start, false, false)
+		if !write || offset-start < d.knownSize { // Else the client takes the page for zeros.
+			d.transfer(d.client, d.file, cached.data, offset-start, false, false)
+		}
 		d.cache[offset-start] = cached
 	}
 	if !write {
 		return copy(p, cached.data[start:])
 	}
 	n := copy(cached.data[start:], p)
-	cached.dirtyEnd = min(max(cached.dirtyEnd, start+int64(n), d.file.size-(offset-start)), pageSize)
+	d.knownSize = max(d.knownSize, offset+int64(n))
+	cached.dirtyEnd = min(d.knownSize-(offset-start), pageSize)
 	return n
 }
 
@@ -151,6 +157,7 @@ func (d *descriptor) Truncate(size int64) error {
 	d.flush()
 	clear(d.cache)
 	d.file.truncate(size)
+	d.knownSize = size
 	return nil
 }
 
@@ -256,6 +263,7 @@ func (d *descriptor) Ioctl(request uint, id int) error {
 		return err
 	}
 	d.group, d.file.group, d.cache = id, id, map[int64]*cachedPage{}
+	d.knownSize = d.file.size
 	d.file.holders++
 	return nil
 }
