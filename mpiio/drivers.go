@@ -8,8 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	_ "github.com/gompio/gompio/fs/ceph" // The built-in drivers register themselves.
 	"github.com/gompio/gompio/fs/driver"
-	_ "github.com/gompio/gompio/fs/lustre" // The built-in drivers register themselves.
+	_ "github.com/gompio/gompio/fs/lustre"
 	_ "github.com/gompio/gompio/fs/nfs"
 	"github.com/gompio/gompio/fs/ufs"
 	"github.com/gompio/gompio/internal/diag"
@@ -19,7 +20,7 @@ var plainDriver = ufs.New()
 
 // absentDrivers are ROMIO's names for file systems that have no driver here. Taking one as
 // part of a path would put the file somewhere unexpected.
-var absentDrivers = []string{"daos", "gpfs", "ime", "panfs", "pvfs2", "quobyte", "testfs", "xfs"}
+var absentDrivers = []string{"ime", "pvfs2", "quobyte", "testfs"}
 
 // forceVariable is ROMIO's way to put a prefix on every name that has none.
 const forceVariable = "ROMIO_FSTYPE_FORCE"
@@ -96,7 +97,7 @@ func (t *target) force(name, reason string) error {
 		for _, d := range driver.All() {
 			names = append(names, d.Name())
 		}
-		return ErrUnsupportedOperation.errorf("no driver %q, %s; there are %s", name, reason, strings.Join(names, ", "))
+		return ErrIO.errorf("no driver %q, %s; there are %s", name, reason, strings.Join(names, ", "))
 	}
 	t.driver, t.reason = d, reason
 	return nil

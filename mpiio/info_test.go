@@ -111,7 +111,6 @@ func TestForcedChoicesAreNeverSwapped(t *testing.T) {
 	assert.ErrorIs(t, err, mpiio.ErrInfoValue)
 	assert.ErrorContains(t, err, "two_phase, independent")
 	assert.ErrorContains(t, openError(t, path, mpiio.WithInfo(mpiio.Info{"gompio_driver": "zfs"})), "there are ")
-	assert.ErrorIs(t, openError(t, "gpfs:"+path), mpiio.ErrUnsupportedOperation)
 	assert.ErrorIs(t, openError(t, "nfs:"+path, mpiio.WithDriver(ufs.New())), mpiio.ErrArg)
 	assert.NoFileExists(t, path)
 

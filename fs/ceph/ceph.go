@@ -4,9 +4,11 @@
 // It gives a new file the striping of the hints, reports the layout that a file really has, and
 // asks for file domains that give each object one writer.
 //
-// Under ceph-fuse the kernel keeps pages that another client has since overwritten, so file data
-// bypasses the page cache, except for a read-only handle until its first Sync. The daemon's own
-// cache, which is coherent, stays in use.
+// Under ceph-fuse the kernel keeps pages that another client has since overwritten. So reads bypass
+// the page cache, except those of a read-only handle until its first Sync. Such a handle empties
+// the cache when it opens, unless the file's size and time stamps are as they were when this
+// process last knew the cache to be right: after it emptied it, or after its ranks wrote each byte
+// exactly once. The daemon's own cache, which is coherent, stays in use.
 package ceph
 
 import (

@@ -114,6 +114,15 @@ type Reserver interface {
 	Reserve(offset, length int64)
 }
 
+// A CacheKeeper is a File whose client can keep what it wrote for a later open, if no other rank
+// wrote the same bytes. The engine calls both methods after Close.
+type CacheKeeper interface {
+	// Digest sums up the ranges that this handle wrote.
+	Digest() uint64
+	// Keep takes the wrapping sum of the digests of all ranks of the open.
+	Keep(sum uint64)
+}
+
 // Locking says what a file's range locks are good for.
 type Locking int
 

@@ -45,7 +45,7 @@ func TestRegistry(t *testing.T) {
 		assert.True(t, ok)
 		assert.Equal(t, d, found)
 	}
-	assert.Subset(t, names, []string{"ufs", "nfs", "lustre", "scratch"})
+	assert.Subset(t, names, []string{"ufs", "gpfs", "nfs", "lustre", "scratch"})
 	_, ok := driver.Lookup("pvfs2")
 	assert.False(t, ok)
 }
@@ -57,11 +57,11 @@ func TestRegisterRefusesBadNames(t *testing.T) {
 }
 
 func TestProgramMayTakeABuiltInName(t *testing.T) {
-	before, mine := len(driver.All()), renamed{ufs.New(), "lustre"}
-	if d, _ := driver.Lookup("lustre"); d != mine {
+	before, mine := len(driver.All()), renamed{ufs.New(), "daos"}
+	if d, _ := driver.Lookup("daos"); d != mine {
 		driver.Register(mine)
 	}
-	d, _ := driver.Lookup("lustre")
+	d, _ := driver.Lookup("daos")
 	assert.Equal(t, mine, d)
 	assert.Len(t, driver.All(), before)
 }

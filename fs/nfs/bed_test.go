@@ -6,6 +6,7 @@
 package nfs_test
 
 import (
+	"fmt"
 	"os"
 	"syscall"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"github.com/gompio/gompio/fs/internal/posix"
 	"github.com/gompio/gompio/fs/nfs"
 	"github.com/gompio/gompio/fs/ufs"
+	"github.com/gompio/gompio/internal/testutil/faultfs"
 )
 
 func target(d driver.Driver, mount string) drivertest.Target {
@@ -37,12 +39,20 @@ func TestContract(t *testing.T) {
 	}
 }
 
-func TestUFSBreaksTheContract(t *testing.T) {
+func TestPlainCallsBreakTheContract(t *testing.T) {
 	for _, mount := range []string{"v3", "v4"} {
-		err := drivertest.Test(target(ufs.New(), mount))
+		err := drivertest.Test(target(faultfs.Naive(), mount))
 		for _, check := range []string{"creation is seen", "size is fresh", "sync makes writes visible", "writes into one page survive"} {
 			assert.ErrorContains(t, err, check+": ", mount)
 		}
+	}
+}
+
+// A program may force ufs, as ROMIO's users do. Only the directory's cached names can then mislead it.
+func TestUFSKeepsTheBytes(t *testing.T) {
+	err := drivertest.Test(target(ufs.New(), "v4"))
+	for _, check := range []string{"size is fresh", "sync makes writes visible", "writes into one page survive", "locks carry data"} {
+		assert.NotContains(t, fmt.Sprint(err), check+": ")
 	}
 }
 
@@ -50,9 +60,7 @@ func TestDetection(t *testing.T) {
 	link := t.TempDir() + "/link"
 	require.NoError(t, os.Symlink("/mnt/v3a/missing", link))
 	for name, want := range map[string]bool{"/mnt/v3a/missing": true, "/mnt/v4b": true, link: true, "/export/big/missing": false} {
-		d, found := driver.Detect(name)
-		assert.Equal(t, want, found && d.Name() == "nfs", name)
-		assert.Equal(t, want, nfs.New().(driver.Detector).Detect(name), name)
+		assert.Equal(t, want, ufs.Detect(name).Name() == "nfs", name)
 	}
 }
 
@@ -64,6 +72,8 @@ func TestTraits(t *testing.T) {
 		[]driver.Locking{v3.Locking, v4.Locking, nolock.Locking})
 	assert.Contains(t, nolock.NoLocksReason, "nolock")
 	assert.Greater(t, v3.Alignment, int64(4096), "the mount's wsize")
+	assert.Greater(t, v3.QueueDepth, 1)
+	assert.False(t, v3.Coherent)
 	assert.NotZero(t, v3.ID)
 	assert.Equal(t, v3.ID, v4.ID)
 	assert.NotEqual(t, v3.ID, create(t, nfs.New(), "/mnt/smalla/traits").Traits().ID)
@@ -84,14 +94,4 @@ func TestFullDiskFailsTheWrite(t *testing.T) {
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, len(stored), n)
 	assert.True(t, string(stored[:n]) == string(data[:n]), "the %d bytes reported as written are on the server", n)
-}
-
-// Through the cache the write succeeds, and the kernel tells only the first sync.
-func TestLateErrorIsRemembered(t *testing.T) {
-	f := create(t, ufs.New(), "/mnt/smalla/late")
-	_, err := posix.WriteFull(f, make([]byte, overflow), 0)
-	require.NoError(t, err)
-	assert.ErrorIs(t, f.Sync(), syscall.ENOSPC)
-	assert.ErrorIs(t, f.Sync(), syscall.ENOSPC)
-	assert.ErrorIs(t, f.Close(), syscall.ENOSPC)
 }

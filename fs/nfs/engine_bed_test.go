@@ -13,6 +13,7 @@ import (
 
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/conformance"
+	"github.com/gompio/gompio/internal/testutil/faultfs"
 	"github.com/gompio/gompio/mpiio"
 )
 
@@ -51,14 +52,13 @@ func TestConformance(t *testing.T) {
 	}
 }
 
-func TestUFSFailsConformance(t *testing.T) {
+func TestPlainCallsFailConformance(t *testing.T) {
 	for _, mount := range []string{"v3", "v4"} {
 		config := spread(t, mount)
-		config.Hints = mpiio.Info{"gompio_driver": "ufs"}
-		config.Patterns = []string{"core"}
+		config.Driver = faultfs.Naive()
+		config.Patterns = []string{"core/size_and_preallocate_sizes", "core/subarray_extent"}
 		summary, err := conformance.Check(t.Context(), config)
 		assert.Positive(t, summary.Failed, mount)
-		assert.Positive(t, summary.Passed, mount)
 		assert.ErrorContains(t, err, "core/size_and_preallocate_sizes", "a stale size")
 		t.Logf("%s: %+v", mount, summary)
 	}

@@ -21,13 +21,15 @@ import (
 
 // The name that a program gives counts only on a mount whose type is unknown.
 func init() {
-	for _, name := range []posix.Names{"ufs"} {
+	for _, name := range []posix.Names{"ufs", "beegfs", "daos", "glusterfs", "gpfs", "panfs", "smb", "wekafs", "xfs"} {
 		driver.Register(ufs{name})
 	}
 }
 
 // New returns the driver named "ufs". It is a driver.Mounted.
-func New() driver.Driver { return ufs{"ufs"} }
+func New() driver.Driver {
+	return ufs{"ufs"}
+}
 
 // Detect returns the registered driver that suits the mount on which a file is, or would be
 // created. That is ufs if there is no other.

@@ -2,8 +2,11 @@ package posix
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/fs/driver"
 )
@@ -17,17 +20,18 @@ func (f *File) cachesStalePages() bool {
 }
 
 // avoidStalePages readies a new handle. One that only reads starts with an empty cache and has
-// read-ahead, until a sync or a lock shows that somebody may be writing.
+// read-ahead, until a sync or a lock shows that somebody may be writing. A write-through cache
+// does no harm until the handle reads.
 func (f *File) avoidStalePages() {
 	if !f.cachesStalePages() {
 		return
 	}
-	if !f.writable && dropPages(f.Fd()) == nil {
+	if f.writable && f.writesThrough() || !f.writable && f.dropStalePages() == nil {
 		return
 	}
 	if err := f.BypassCache(); err != nil {
 		f.traits.Locking, f.traits.NoLocksReason = driver.NoLocks, "the client's cache cannot be bypassed: "+err.Error()
-		_ = dropPages(f.Fd()) // There is no third way.
+		_ = dropPages(f.Fd(), 0, 0) // There is no third way.
 	}
 }
 
@@ -44,12 +48,12 @@ func (f *File) refresh() error {
 		return nil
 	}
 	if !f.direct.Load() && f.BypassCache() != nil {
-		if err := dropPages(f.Fd()); err != nil {
+		if err := dropPages(f.Fd(), 0, 0); err != nil {
 			return err
 		}
 	}
 	if f.mount.coherence == staleMetadata && f.mount.driver != "nfs" {
-		_, err := sizeOnServer(f.Fd()) // Even a direct read stops at the size that the client knows.
+		_, err := statOnServer(f.Fd()) // Even a direct read stops at the size that the client knows.
 		return err
 	}
 	return nil
@@ -60,7 +64,7 @@ func (f *File) refresh() error {
 func (f *File) throughCache(transfer func() (int, error)) (int, error) {
 	f.switching.Lock()
 	defer f.switching.Unlock()
-	if err := errors.Join(setDirect(f.Fd(), false), dropPages(f.Fd())); err != nil {
+	if err := errors.Join(setDirect(f.Fd(), false), dropPages(f.Fd(), 0, 0)); err != nil {
 		return 0, err
 	}
 	f.direct.Store(false)
@@ -74,16 +78,31 @@ func (f *File) throughCache(transfer func() (int, error)) (int, error) {
 // Size is the size that the server has, or else the end that a seek finds, which is cheaper than
 // stat and right for block devices too.
 func (f *File) Size() (int64, error) {
-	if f.mount.coherence == staleMetadata {
-		size, err := sizeOnServer(f.Fd())
-		if err == nil && f.mount.magic == magicFUSE && f.readable {
-			return findEnd(f, size)
+	if f.cachesStalePages() {
+		now, err := statOnServer(f.Fd())
+		if err == nil && f.mount.cachesNames() && f.readable {
+			return findEnd(f, now.Size)
 		}
-		if err != nil || !wrapped() {
-			return size, err
+		if err != nil || !wrapped() || f.writesThrough() {
+			return now.Size, err
 		}
 	}
 	return retry(func() (int64, error) { return sysSeekEnd(f.Fd()) })
+}
+
+// readPastStaleEnd repeats a read that met the end of the file, while the server says that the file
+// is longer. FUSE ignores a fresh size that arrives together with an invalidation.
+func (f *File) readPastStaleEnd(offset int64, read func() (int, error)) (int, error) {
+	for range 8 {
+		now, err := statOnServer(f.Fd())
+		if err != nil || now.Size <= offset {
+			return 0, err
+		}
+		if n, err := f.transfer(read); n > 0 || err != nil {
+			return n, err
+		}
+	}
+	return 0, fmt.Errorf("the client ends the file before offset %d, and its server after: %w", offset, unix.ESTALE)
 }
 
 // findEnd checks a size by reading, and corrects it. A FUSE client with a write-back cache

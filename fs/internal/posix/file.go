@@ -58,6 +58,9 @@ type Handle interface {
 // Handle returns the file as a driver should hand it out. It has no vectored calls where each
 // buffer would be a request of its own, or where they would pass by a wrapper of libc.
 func (f *File) Handle() Handle {
+	if f.writable && f.writesThrough() {
+		return &keepingFile{Handle: f, file: f}
+	}
 	if f.mount.coherence >= stalePages || wrapped() && !vectorsWrapped() {
 		return struct{ Handle }{f}
 	}
@@ -89,7 +92,12 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	if f.direct.Load() {
 		p = p[:min(len(p), maxDirectRead)]
 	}
-	return endOfFile(f.transfer(func() (int, error) { return sysPread(f.Fd(), p, offset) }))
+	read := func() (int, error) { return sysPread(f.Fd(), p, offset) }
+	n, err := f.transfer(read)
+	if n == 0 && err == nil && f.writesThrough() {
+		n, err = f.readPastStaleEnd(offset, read)
+	}
+	return endOfFile(n, err)
 }
 
 // WriteAt makes one write.

@@ -24,7 +24,7 @@ func lookUpAgain(m *Mount, name string) bool {
 func (f *File) checkSharing(name string) {
 	t := &f.traits
 	switch {
-	case !f.cachesStalePages():
+	case !f.cachesStalePages() || f.writesThrough():
 	case !f.writable:
 		if f.mount.cachesNames() && f.mount.mayWriteBack("") {
 			size, _ := f.Size() // A read will give the error.

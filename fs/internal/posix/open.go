@@ -16,14 +16,16 @@ type Stat struct {
 	Major, Minor uint32 // of the file system's device
 	Size         int64
 
-	birth     int64 // in nanoseconds; zero if unknown
-	blockSize int64
-	mountID   uint64 // never reused; zero if unknown
-	kind      uint32
+	birth, modified, changed int64 // in nanoseconds; birth is zero if unknown
+	blockSize                int64
+	mountID                  uint64 // never reused; zero if unknown
+	kind                     uint32
 }
 
 // Device names the file's file system as the kernel's tables do.
 func (s Stat) Device() string { return fmt.Sprintf("%d:%d", s.Major, s.Minor) }
+
+func (s Stat) version() version { return version{s.Size, s.modified, s.changed} }
 
 func (s Stat) sameFile(other Stat) bool {
 	return s.Inode == other.Inode && s.Major == other.Major && s.Minor == other.Minor
@@ -35,7 +37,7 @@ func plainStat(stat func(*unix.Stat_t) error) (Stat, error) {
 	err := Retry(func() error { return stat(&s) })
 	return Stat{
 		Inode: s.Ino, Major: unix.Major(uint64(s.Dev)), Minor: unix.Minor(uint64(s.Dev)), Size: s.Size,
-		blockSize: int64(s.Blksize), kind: uint32(s.Mode) & unix.S_IFMT,
+		blockSize: int64(s.Blksize), kind: uint32(s.Mode) & unix.S_IFMT, modified: s.Mtim.Nano(), changed: s.Ctim.Nano(),
 	}, err
 }
 

@@ -21,10 +21,7 @@ func statPath(name string) (Stat, error) {
 	return plainStat(func(s *unix.Stat_t) error { return unix.Stat(name, s) })
 }
 
-func sizeOnServer(fd int) (int64, error) {
-	stat, err := statOpen(fd)
-	return stat.Size, err
-}
+func statOnServer(fd int) (Stat, error) { return statOpen(fd) }
 
 func typeOf(s *unix.Statfs_t) (magic uint32, mountType string) {
 	return 0, unix.ByteSliceToString(s.Fstypename[:])
@@ -52,7 +49,7 @@ func setDirect(fd int, on bool) error {
 	return err
 }
 
-func dropPages(int) error { return errors.ErrUnsupported }
+func dropPages(int, int64, int64) error { return errors.ErrUnsupported }
 
 func firstPageCached(int) (bool, error) { return false, errors.ErrUnsupported }
 

@@ -16,7 +16,7 @@ const (
 
 // statx takes what the client knows, where stat would ask a server.
 func statx(fd int, name string, flags int, plain func(*unix.Stat_t) error) (Stat, error) {
-	const mask = unix.STATX_TYPE | unix.STATX_INO | unix.STATX_SIZE | unix.STATX_BTIME | unix.STATX_MNT_ID_UNIQUE
+	const mask = unix.STATX_TYPE | unix.STATX_INO | unix.STATX_SIZE | unix.STATX_MTIME | unix.STATX_CTIME | unix.STATX_BTIME | unix.STATX_MNT_ID_UNIQUE
 	var s unix.Statx_t
 	err := Retry(func() error { return unix.Statx(fd, name, flags, mask, &s) })
 	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) { // before Linux 4.11, or in a strict container
@@ -25,6 +25,7 @@ func statx(fd int, name string, flags int, plain func(*unix.Stat_t) error) (Stat
 	result := Stat{
 		Inode: s.Ino, Major: s.Dev_major, Minor: s.Dev_minor, Size: int64(s.Size),
 		blockSize: int64(s.Blksize), kind: uint32(s.Mode) & unix.S_IFMT,
+		modified: s.Mtime.Sec*1e9 + int64(s.Mtime.Nsec), changed: s.Ctime.Sec*1e9 + int64(s.Ctime.Nsec),
 	}
 	if s.Mask&unix.STATX_BTIME != 0 {
 		result.birth = s.Btime.Sec*1e9 + int64(s.Btime.Nsec)
@@ -43,9 +44,8 @@ func statPath(name string) (Stat, error) {
 	return statx(unix.AT_FDCWD, name, unix.AT_STATX_DONT_SYNC, func(s *unix.Stat_t) error { return unix.Stat(name, s) })
 }
 
-func sizeOnServer(fd int) (int64, error) {
-	stat, err := statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_FORCE_SYNC, func(s *unix.Stat_t) error { return unix.Fstat(fd, s) })
-	return stat.Size, err
+func statOnServer(fd int) (Stat, error) {
+	return statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_FORCE_SYNC, func(s *unix.Stat_t) error { return unix.Fstat(fd, s) })
 }
 
 func typeOf(s *unix.Statfs_t) (magic uint32, mountType string) { return uint32(s.Type), "" }
@@ -67,7 +67,10 @@ func setDirect(fd int, on bool) error {
 	return err
 }
 
-func dropPages(fd int) error { return unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED) }
+// dropPages takes a length of zero for the rest of the file.
+func dropPages(fd int, offset, length int64) error {
+	return unix.Fadvise(fd, offset, length, unix.FADV_DONTNEED)
+}
 
 func firstPageCached(fd int) (bool, error) {
 	page, err := unix.Mmap(fd, 0, 1, unix.PROT_READ, unix.MAP_PRIVATE)

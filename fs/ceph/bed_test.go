@@ -1,0 +1,162 @@
+//go:build integration
+
+// These tests run under scripts/cephbed.
+
+package ceph_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/conformance"
+	"github.com/gompio/gompio/fs/ceph"
+	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/fs/driver/drivertest"
+	"github.com/gompio/gompio/fs/internal/posix"
+	"github.com/gompio/gompio/internal/testutil/faultfs"
+	"github.com/gompio/gompio/mpiio"
+)
+
+func inBed(t *testing.T, format string, args ...any) string {
+	bed := os.Getenv("CEPHBED")
+	require.NotEmpty(t, bed, "run this under scripts/cephbed")
+	return bed + "/" + fmt.Sprintf(format, args...)
+}
+
+func onTwoClients(ctx context.Context, ranks int, body func(context.Context, *comm.Comm) error) error {
+	return comm.RunLocal(ctx, ranks, body, comm.WithNodes(func(rank int) int { return rank % 2 }))
+}
+
+func contract(t *testing.T, d driver.Driver) error {
+	return drivertest.Test(drivertest.Target{Driver: d, Directory: inBed(t, "0"), OtherDirectory: inBed(t, "1")})
+}
+
+func TestContract(t *testing.T) {
+	assert.NoError(t, contract(t, ceph.New()))
+	err := contract(t, faultfs.Naive())
+	assert.ErrorContains(t, err, "sync makes writes visible: ")
+	assert.ErrorContains(t, err, "open sees earlier closes: ")
+}
+
+func TestConformance(t *testing.T) {
+	mounts := []string{inBed(t, "0"), inBed(t, "1")}
+	summary, err := conformance.Check(t.Context(), conformance.Config{
+		Start: onTwoClients, RankDir: func(rank int) string { return mounts[rank%2] },
+		// These two make some 100,000 tiny writes. The driver suite has the same races in brief.
+		Exclude: []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"},
+	})
+	require.NoError(t, err)
+	assert.Positive(t, summary.Passed)
+	assert.Zero(t, summary.Skipped)
+	t.Logf("%+v", summary)
+}
+
+// cachedPages counts the pages that a client has of a file.
+func cachedPages(t *testing.T, name string) uint64 {
+	f, err := os.Open(name)
+	require.NoError(t, err)
+	defer f.Close()
+	mapping, err := unix.Mmap(int(f.Fd()), 0, 2*half, unix.PROT_READ, unix.MAP_SHARED)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, unix.Munmap(mapping)) }()
+	states, count := make([]byte, 2*half/os.Getpagesize()), uint64(0)
+	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&mapping[0])), 2*half, uintptr(unsafe.Pointer(&states[0])))
+	require.Zero(t, errno)
+	for _, state := range states {
+		count += uint64(state & 1)
+	}
+	return count
+}
+
+const half = 2 << 20
+
+func TestWrittenPagesAreKeptOnlyWhileRight(t *testing.T) {
+	type write struct {
+		client int
+		offset int64
+		letter string
+	}
+	session := func(name string, writes ...write) {
+		var files [2]driver.File
+		for client := range files {
+			f, err := ceph.New().Open(inBed(t, "%d/%s", client, name), driver.OpenOptions{Write: true, Create: true, Perm: 0o666})
+			require.NoError(t, err)
+			files[client] = f
+		}
+		for _, w := range writes {
+			_, err := posix.WriteFull(files[w.client], []byte(strings.Repeat(w.letter, half)), w.offset)
+			require.NoError(t, err)
+		}
+		require.NoError(t, errors.Join(files[0].Close(), files[1].Close()))
+		a, b := files[0].(driver.CacheKeeper), files[1].(driver.CacheKeeper)
+		a.Keep(a.Digest() + b.Digest())
+		b.Keep(a.Digest() + b.Digest())
+	}
+	// reopen returns the upper half as the second client reads it, and whether it had it cached.
+	reopen := func(name string) (letter string, kept bool) {
+		f, err := ceph.New().Open(inBed(t, "1/%s", name), driver.OpenOptions{Read: true})
+		require.NoError(t, err)
+		defer f.Close()
+		kept = cachedPages(t, inBed(t, "1/%s", name)) > 0
+		got := make([]byte, half)
+		_, err = posix.ReadFull(f, got, half)
+		require.NoError(t, err)
+		return string(slices.Compact(got)), kept
+	}
+
+	session("once", write{0, 0, "a"}, write{1, half, "b"})
+	letter, kept := reopen("once")
+	assert.Equal(t, "b", letter)
+	assert.True(t, kept)
+
+	session("twice", write{0, 0, "a"}, write{1, half, "b"}, write{0, half, "c"})
+	letter, _ = reopen("twice")
+	assert.Equal(t, "c", letter, "overwritten in the same open")
+
+	session("later", write{0, 0, "a"}, write{1, half, "b"})
+	session("later", write{0, half, "d"})
+	letter, _ = reopen("later")
+	assert.Equal(t, "d", letter, "overwritten by a later open")
+}
+
+func layoutOf(t *testing.T, name string) string {
+	value := make([]byte, 256)
+	n, err := unix.Getxattr(name, "ceph.file.layout", value)
+	require.NoError(t, err)
+	return string(value[:n])
+}
+
+func TestStriping(t *testing.T) {
+	const want = "stripe_unit=1048576 stripe_count=3 object_size=4194304"
+	// The second open finds data in the file, which keeps its layout.
+	for _, factor := range []string{"3", "5"} {
+		hints := mpiio.WithInfo(mpiio.Info{"striping_unit": "1048576", "striping_factor": factor})
+		require.NoError(t, onTwoClients(t.Context(), 2, func(ctx context.Context, c *comm.Comm) error {
+			f, err := mpiio.Open(ctx, c, inBed(t, "%d/striped", c.Rank()), mpiio.ReadWrite|mpiio.Create, hints)
+			if err != nil {
+				return err
+			}
+			assert.Subset(t, f.Info(), mpiio.Info{"striping_unit": "1048576", "striping_factor": "3", "romio_visibility_immediate": "false"})
+			assert.Contains(t, f.Info()["romio_filesystem_type"], "CEPH")
+			_, err = f.WriteAtAll(ctx, int64(c.Rank()), mpiio.Slice([]byte("x")))
+			assert.NoError(t, err)
+			return f.Close(ctx)
+		}))
+		assert.Contains(t, layoutOf(t, inBed(t, "1/striped")), want)
+	}
+	require.NoError(t, mpiio.CreateLike(inBed(t, "0/successor"), inBed(t, "0/striped")))
+	assert.Contains(t, layoutOf(t, inBed(t, "1/successor")), want)
+	assert.NoError(t, mpiio.Delete(inBed(t, "1/successor")))
+	assert.NoError(t, mpiio.Delete(inBed(t, "0/striped")))
+}
