@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// With naps of an hour, a single lost wake-up would hang this test.
+// With sleeps of an hour, a single lost wake-up would hang this test.
 func TestNoWakeUpIsLostAcrossTheWrapAround(t *testing.T) {
 	assert.EqualValues(t, 8, unsafe.Sizeof(Gate{}))
 	const players, turns, first = 4, 2000, math.MaxUint32 - 1000

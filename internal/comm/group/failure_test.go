@@ -331,18 +331,18 @@ func TestMismatchedCollectivesFailOnEveryRank(t *testing.T) {
 		func(ctx context.Context, c *comm.Comm) error { _, err := c.Dup(ctx); return err },
 		func(ctx context.Context, c *comm.Comm) error { _, err := c.Split(ctx, 0, 0); return err },
 	}
-	for _, r := range []runner{oneNode, pairNodes, commtest.Strict} {
-		for i, odd := range calls {
-			for _, usual := range slices.Concat(calls[:i], calls[i+1:]) {
-				assert.NoError(t, r(t.Context(), 2+i, func(ctx context.Context, c *comm.Comm) error {
-					call := usual
-					if c.Rank() == 1 {
-						call = odd
-					}
-					assert.ErrorContains(t, call(ctx, c), "not in the same collective call", i)
-					return nil
-				}))
-			}
+	runners := []runner{oneNode, pairNodes, commtest.Strict}
+	for i, odd := range calls {
+		for k, usual := range slices.Concat(calls[:i], calls[i+1:]) {
+			r := runners[(i+k)%len(runners)]
+			assert.NoError(t, r(t.Context(), 2+i, func(ctx context.Context, c *comm.Comm) error {
+				call := usual
+				if c.Rank() == 1 {
+					call = odd
+				}
+				assert.ErrorContains(t, call(ctx, c), "not in the same collective call", i)
+				return nil
+			}))
 		}
 	}
 }

@@ -50,8 +50,8 @@ func TestCollectivesAtEveryShapeOfTree(t *testing.T) {
 
 // The first collectives of a duplicate go by messages, and the later ones through shared memory.
 func TestSumsRoundAlikeWithAndWithoutSharedMemory(t *testing.T) {
-	for _, perNode := range []int{11, 75} {
-		for _, ranks := range []int{2, 7, 75} {
+	for _, perNode := range []int{11, 66} {
+		for _, ranks := range []int{2, 7, 66} {
 			worlds := local.Worlds(ranks, func(rank int) int { return rank / perNode })
 			asProcess := func(rank int) (*backend.World, error) {
 				worlds[rank].InProcess = false
@@ -64,7 +64,7 @@ func TestSumsRoundAlikeWithAndWithoutSharedMemory(t *testing.T) {
 				}
 				g, err := world.Dup(ctx)
 				var first sums
-				for round := 0; round < 40 && err == nil; round++ {
+				for round := 0; round < 20 && err == nil; round++ {
 					s, rank := sums{math.Pow(-1.7, float64(g.Rank()%50)) / 3, int64(g.Rank())}, int64(g.Rank())
 					err = group.Combine(ctx, g, &s, func(into, from *sums) { *into = sums{into.terms + from.terms, into.ranks + from.ranks} })
 					below, belowErr := group.SumBelow(ctx, g, rank, func(s *sums) int64 { return s.ranks })

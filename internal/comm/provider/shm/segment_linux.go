@@ -56,7 +56,7 @@ func (Segments) Open(handle backend.Handle, size int) (backend.Memory, error) {
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
-	defer unix.Close(descriptor) //nolint:errcheck // Nothing is written through it.
+	defer unix.Close(descriptor)
 	var status unix.Stat_t
 	if err := unix.Fstat(descriptor, &status); err != nil {
 		return nil, os.NewSyscallError("fstat", err)

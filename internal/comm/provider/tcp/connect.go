@@ -39,7 +39,7 @@ func (l *Link) admit(conn *net.TCPConn) {
 		conn.Close()
 		return
 	}
-	// A outcome that cannot be written shows as the end of the connection.
+	// An outcome that cannot be written shows as the end of the connection.
 	if p := l.peer(int(h.dialler), false); p.adopt(conn, true) {
 		_ = h.reply(conn, claimAccepted)
 		p.start()

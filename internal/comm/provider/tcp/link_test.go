@@ -25,14 +25,14 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A bed runs goroutine ranks over TCP, and lets a test reach their links.
-type bed struct {
+// A testJob runs goroutine ranks over TCP, and lets a test reach their links.
+type testJob struct {
 	links [8]*tcp.Link
 	nodes func(rank int) int
 	wrap  func(rank int, receiver tcp.Receiver) tcp.Receiver
 }
 
-func (b *bed) run(t *testing.T, ranks int, body func(context.Context, *comm.Comm) error) error {
+func (b *testJob) run(t *testing.T, ranks int, body func(context.Context, *comm.Comm) error) error {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	provider := tcp.NewProvider("tcp", "", func(ctx context.Context, job *backend.Job, receiver tcp.Receiver) (_ wire.Link, err error) {
@@ -46,12 +46,12 @@ func (b *bed) run(t *testing.T, ranks int, body func(context.Context, *comm.Comm
 }
 
 func TestSuiteWithSharedMemoryWithinNodes(t *testing.T) {
-	b := bed{nodes: func(rank int) int { return rank % 2 }}
+	b := testJob{nodes: func(rank int) int { return rank % 2 }}
 	require.NoError(t, b.run(t, 5, transporttest.Check))
 }
 
 func TestConnectionsOpenOnDemandAndOnLoopback(t *testing.T) {
-	var b bed
+	var b testJob
 	var talked sync.WaitGroup
 	talked.Add(4)
 	require.NoError(t, b.run(t, 4, func(ctx context.Context, c *comm.Comm) (err error) {
@@ -72,7 +72,7 @@ func TestConnectionsOpenOnDemandAndOnLoopback(t *testing.T) {
 
 func TestRanksThatDialEachOtherShareOneConnection(t *testing.T) {
 	for range 8 {
-		require.NoError(t, new(bed).run(t, 6, func(ctx context.Context, c *comm.Comm) error {
+		require.NoError(t, new(testJob).run(t, 6, func(ctx context.Context, c *comm.Comm) error {
 			var sends sync.WaitGroup
 			defer sends.Wait()
 			for peer := range c.Size() {
@@ -91,7 +91,7 @@ func TestRanksThatDialEachOtherShareOneConnection(t *testing.T) {
 }
 
 func TestARankThatEndsWhileBothDialIsNotWaitedFor(t *testing.T) {
-	var b bed
+	var b testJob
 	dialling := make(chan struct{})
 	require.NoError(t, b.run(t, 2, func(ctx context.Context, c *comm.Comm) error {
 		if c.Rank() == 0 {
@@ -108,7 +108,7 @@ func TestARankThatEndsWhileBothDialIsNotWaitedFor(t *testing.T) {
 }
 
 func TestStraysAreDroppedAndHarmNothing(t *testing.T) {
-	var b bed
+	var b testJob
 	var strayed sync.WaitGroup
 	strayed.Add(2)
 	require.NoError(t, b.run(t, 2, func(ctx context.Context, c *comm.Comm) error {
@@ -153,7 +153,7 @@ func TestDiallerRefusesAListenerWithoutTheSecret(t *testing.T) {
 }
 
 func TestGarbledFrameFailsItsSenderByName(t *testing.T) {
-	var b bed
+	var b testJob
 	var got error
 	require.NoError(t, b.run(t, 2, func(ctx context.Context, c *comm.Comm) error {
 		if c.Rank() == 0 {
@@ -187,7 +187,7 @@ func (s stalled) Deliver(from int, header wire.Header, payload []byte) error {
 func TestSendThatGivesUpLeavesTheStreamWhole(t *testing.T) {
 	var sent, received []uint32
 	resume := make(chan struct{})
-	b := bed{wrap: func(_ int, receiver tcp.Receiver) tcp.Receiver { return stalled{receiver, resume, &received} }}
+	b := testJob{wrap: func(_ int, receiver tcp.Receiver) tcp.Receiver { return stalled{receiver, resume, &received} }}
 	require.NoError(t, b.run(t, 2, func(ctx context.Context, c *comm.Comm) error {
 		if c.Rank() == 0 {
 			defer func() { assert.NotEmpty(t, sent) }()
@@ -212,5 +212,5 @@ func TestSendThatGivesUpLeavesTheStreamWhole(t *testing.T) {
 
 func TestBadInterfaceIsAnError(t *testing.T) {
 	t.Setenv("GOMPIO_TCP_INTERFACE", "nosuch0")
-	assert.ErrorContains(t, new(bed).run(t, 2, transporttest.Check), `GOMPIO_TCP_INTERFACE="nosuch0" matches no interface`)
+	assert.ErrorContains(t, new(testJob).run(t, 2, transporttest.Check), `GOMPIO_TCP_INTERFACE="nosuch0" matches no interface`)
 }

@@ -189,7 +189,7 @@ func (ch *channel) AskPosition(ctx context.Context, rank int) (uint64, error) {
 	return uint64(position), err
 }
 
-// ask puts a question that the other rank's link answers, whatever that rank is spare.
+// ask puts a question that the other rank's link answers, whatever that rank is doing.
 func (ch *channel) ask(ctx context.Context, rank int, question frame) (int64, error) {
 	c := newCall(ch, backend.Foreground, int(question.tag))
 	defer c.release()
