@@ -93,11 +93,13 @@ func scan(t *trial) {
 }
 
 func broadcast(t *trial) {
-	for i, size := range []int{0, 1, 300, 5000, 300_000} {
+	for i, size := range []int{0, 1, 300, 1500, 5000, 300_000} {
 		root := (t.size - 1 + i*3) % t.size
 		want, buf := pattern(size, root, i), make([]byte, size)
 		if t.rank == root {
 			copy(buf, want)
+		} else {
+			copy(buf, pattern(size, t.rank, 99))
 		}
 		t.ok(t.comm.Broadcast(t.ctx, root, buf))
 		t.expectBytes(fmt.Sprint("the broadcast from rank ", root), buf, want)

@@ -25,6 +25,15 @@ func (g *Group) exit() {
 	}
 }
 
+// broadcastsInTree is how many short reductions a broadcast may take, so that an error's text needs no message.
+const broadcastsInTree = 8
+
+func or(into, from []int64) {
+	for i, word := range from {
+		into[i] |= word
+	}
+}
+
 // Broadcast fills every rank's buf, which has the same length on all, from root's.
 func (g *Group) Broadcast(ctx context.Context, root int, buf []byte) error {
 	const name = "broadcast"
@@ -35,8 +44,20 @@ func (g *Group) Broadcast(ctx context.Context, root int, buf []byte) error {
 		return err
 	}
 	defer g.exit()
-	size := g.Size()
-	if err := g.match(ctx, name, sign(name, root, len(buf))); err != nil || size == 1 || len(buf) == 0 {
+	size, s := g.Size(), sign(name, root, len(buf))
+	if len(buf) <= shortBytes || g.treeHoldsAll() && len(buf) <= broadcastsInTree*shortBytes {
+		if g.rank != root {
+			clear(buf)
+		}
+		for {
+			part := buf[:min(len(buf), shortBytes)]
+			if err := g.reduce(ctx, name, s, part, or); err != nil || len(part) == len(buf) {
+				return err
+			}
+			buf = buf[len(part):]
+		}
+	}
+	if err := g.match(ctx, name, s); err != nil {
 		return err
 	}
 	return g.passDown(ctx, (g.rank-root+size)%size, size, buf, func(place int) int { return (place + root) % size })

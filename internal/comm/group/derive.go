@@ -56,7 +56,8 @@ func (g *Group) derive(ctx context.Context, child backend.Child, topology *backe
 	if err := g.confirm(ctx, b, child); err != nil || b == nil {
 		return nil, err
 	}
-	derived, err := g.member.newGroup(ctx, b, child.Rank, topology, g.mode, false)
+	// Funneled messages wait for the application to call, so background work needs the tree from the start.
+	derived, err := g.member.newGroup(ctx, b, child.Rank, topology, g.mode, g.Funneled())
 	if err != nil {
 		return nil, g.fail(inParent(err, child))
 	}

@@ -78,6 +78,26 @@ func TestSumsRoundAlikeWithAndWithoutSharedMemory(t *testing.T) {
 	}
 }
 
+func TestAFunneledDuplicateNeedsNoMessageOnOneNode(t *testing.T) {
+	worlds := local.Worlds(3, nil)
+	join := func(rank int) (*backend.World, error) {
+		worlds[rank].InProcess, worlds[rank].Funneled = false, true
+		return worlds[rank], nil
+	}
+	assert.NoError(t, group.Spawn(t.Context(), len(worlds), join, func(ctx context.Context, world *group.Group) error {
+		g, err := world.Dup(ctx)
+		if err != nil {
+			return err
+		}
+		worlds[g.Rank()].Intercept = func(operation string) error {
+			assert.NotEqual(t, "collective message", operation)
+			return nil
+		}
+		_, err = g.Share(ctx, 8)
+		return errors.Join(err, g.Broadcast(ctx, 1, make([]byte, 2000)), checkCollectives(t, 1)(ctx, g))
+	}))
+}
+
 // spy counts what a rank sends to other nodes.
 type spy struct {
 	backend.Backend

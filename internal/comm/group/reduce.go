@@ -111,7 +111,7 @@ func (g *Group) allreduce(ctx context.Context, data []byte, op int, combine comb
 	}
 	defer g.exit()
 	s := sign(name, len(data), op)
-	if len(data) > shortWords*wordSize {
+	if len(data) > shortBytes {
 		if err := g.match(ctx, name, s); err != nil {
 			return err
 		}

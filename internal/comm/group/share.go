@@ -82,9 +82,7 @@ func (g *Group) shareSegment(ctx context.Context, create func(int) (backend.Memo
 			defer withdraw()
 		}
 	}
-	g.watchdog.enter()
-	err := g.passDown(ctx, place, len(node), bytesOf(handle[:]), func(place int) int { return node[place] })
-	g.watchdog.exit()
+	err := g.broadcastInNode(ctx, bytesOf(handle[:]))
 	if err == nil && place != 0 && handle != (backend.Handle{}) {
 		memory, refusal = g.member.world.Segments.Open(handle, size)
 	}
@@ -95,6 +93,16 @@ func (g *Group) shareSegment(ctx context.Context, create func(int) (backend.Memo
 		return nil, also(err, memory.Close())
 	}
 	return memory, err
+}
+
+func (g *Group) broadcastInNode(ctx context.Context, buf []byte) error {
+	if g.topology.NodeCount() == 1 {
+		return g.Broadcast(ctx, 0, buf)
+	}
+	g.watchdog.enter()
+	defer g.watchdog.exit()
+	node := g.topology.NodeRanks(g.rank)
+	return g.passDown(ctx, g.topology.Place(g.rank), len(node), buf, func(place int) int { return node[place] })
 }
 
 func (g *Group) agreeOnRefusal(ctx context.Context, refusal error) error {

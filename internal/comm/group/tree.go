@@ -15,6 +15,7 @@ const (
 	fanIn = 8
 	// shortWords is the longest reduction that goes through shared memory.
 	shortWords = 62
+	shortBytes = shortWords * wordSize
 	// collectivesBeforeTree is about how many must gain from shared memory to pay for mapping it.
 	// Many communicators serve one short-lived file, and never get there.
 	collectivesBeforeTree = 32
