@@ -67,10 +67,12 @@ func (e *Engine) Configure(_ context.Context, traits *driver.Traits, hints *acce
 	if geometry == e.geometry && hints.Private == e.private && slices.Equal(hints.PerNode, e.perNode) {
 		return nil
 	}
-	e.aggregators = geometry.Aggregators(e.group.Nodes(), hints.PerNode)
-	e.mine = slices.Index(e.aggregators, e.group.Rank())
+	aggregators := geometry.Aggregators(e.group.Nodes(), hints.PerNode)
+	if !slices.Equal(aggregators, e.aggregators) || hints.Private != e.private || geometry.Window < e.Window() {
+		e.node.capacity = capacity{}
+	}
+	e.aggregators, e.mine = aggregators, slices.Index(aggregators, e.group.Rank())
 	e.geometry, e.perNode, e.private = geometry, hints.PerNode, hints.Private
-	e.node.capacity = capacity{}
 	return nil
 }
 
@@ -78,7 +80,7 @@ func (e *Engine) Configure(_ context.Context, traits *driver.Traits, hints *acce
 // calls it with the same summary, and the ranks agree on something before they call it again.
 // An error means that the group has failed.
 func (e *Engine) Run(ctx context.Context, g *group.Group, file File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
-	if !e.cached {
+	if e.servesBeside() {
 		g = g.Yielding()
 	}
 	l := &e.loop
@@ -91,6 +93,12 @@ func (e *Engine) Run(ctx context.Context, g *group.Group, file File, t *access.T
 		return Result{all.Lo, fmt.Errorf("collective windows: %w: %w", syscall.ENOMEM, err)}, nil
 	}
 	return l.run(ctx)
+}
+
+// servesBeside reports whether I/O runs in goroutines beside the exchange, and so needs the cores.
+// Over one node's page cache the hand-off would cost more than it hides.
+func (e *Engine) servesBeside() bool {
+	return !e.cached || e.private || e.group.Topology().NodeCount() > 1
 }
 
 // Close releases the windows. All ranks call it at the same point.

@@ -27,7 +27,7 @@ func (l *loop) startServer(ctx context.Context) {
 	s := &l.server
 	s.result, s.lost = Result{Reached: never}, nil
 	rounds := l.end - l.first
-	if rounds == 1 || !l.aggregates() || l.cached && l.remote.passes == 0 {
+	if rounds == 1 || !l.aggregates() || !l.servesBeside() {
 		return
 	}
 	s.queue = make(chan *step, l.depth)

@@ -195,6 +195,18 @@ func TestAggregatorsKeepTheirQueuesFull(t *testing.T) {
 	assert.Len(t, j.file, 16*mib)
 }
 
+func TestWindowsOutliveAChangeOfQueueDepth(t *testing.T) {
+	j := &job{nodes: blocks(1, 2), traits: network(driver.Traits{QueueDepth: 1})}
+	j.run(t, func(r *rank) error {
+		transfer, reading := strided(true, int64(r.me), 1, 2, make([]byte, 100)), network(driver.Traits{QueueDepth: 4})
+		first := r.move(transfer)
+		region := r.engine.node.region
+		err := cmp.Or(first, r.engine.Configure(r.ctx, &reading, &r.hints), r.move(transfer))
+		assert.Same(t, region, r.engine.node.region)
+		return err
+	})
+}
+
 // scarce refuses large segments.
 type scarce struct{ backend.Segments }
 
