@@ -3,7 +3,7 @@ package fbtl
 import (
 	"unsafe"
 
-	"golang.org/x/sys/cpu"
+	"github.com/klauspost/cpuid/v2"
 
 	"github.com/gompio/gompio/internal/access"
 )
@@ -11,14 +11,19 @@ import (
 const (
 	pageSize = 4096
 	slowLead = 32
+	// smallestShifted is the read from which the detour of readShifted pays.
+	smallestShifted = 4 * pageSize
 )
+
+// slowWhenLeading holds on AMD's processors from Zen 3 on.
+var slowWhenLeading = cpuid.CPU.VendorID == cpuid.AMD && cpuid.CPU.Has(cpuid.ERMS)
 
 // awkwardLead returns how much further into its page a buffer lies than the file's bytes, if that
 // makes a read from the page cache slow, and otherwise 0. On x86 the kernel copies with REP MOVSB,
 // which on AMD's Zen 3 is over three times slower for 1 to 31 bytes. A large block from malloc has 16.
 func awkwardLead(buffer []byte, offset int64) int64 {
 	lead := (int64(uintptr(unsafe.Pointer(unsafe.SliceData(buffer)))) - offset) & (pageSize - 1)
-	if !cpu.X86.HasERMS || len(buffer) < 4*pageSize || lead >= slowLead {
+	if !slowWhenLeading || len(buffer) < smallestShifted || lead >= slowLead {
 		return 0
 	}
 	return lead
@@ -26,16 +31,16 @@ func awkwardLead(buffer []byte, offset int64) int64 {
 
 // readShifted reads each stretch lead bytes early, and moves it into place while it is in the
 // processor's cache. It changes no byte past those that it returns.
-func (f *File) readShifted(buffer []byte, offset, lead int64) (done int64, err error) {
+func (f *File) readShifted(h *handle, buffer []byte, offset, lead int64) (done int64, err error) {
 	var kept [slowLead]byte
 	wanted := lead
-	done, err = f.transfer(false, buffer[:lead], offset)
+	done, err = f.transfer(h, false, buffer[:lead], offset)
 	for size := int64(len(buffer)); err == nil && done == wanted && done < size; {
 		wanted = min(nextMultiple(offset+done, cachedBuffer/2)-offset, size)
 		early := buffer[done-lead : wanted-lead]
 		copy(kept[:lead], buffer[done-lead:])
 		var got int64
-		got, err = f.transfer(false, early, offset+done)
+		got, err = f.transfer(h, false, early, offset+done)
 		copy(buffer[done:], early[:got])
 		copy(buffer[done-lead:], kept[:lead])
 		done += got

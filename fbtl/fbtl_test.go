@@ -33,12 +33,9 @@ func openShort(t *testing.T, contents []byte) (*File, *access.Counters, string) 
 	handle, err := short.Open(path, driver.OpenOptions{Read: true, Write: true})
 	require.NoError(t, err)
 	traits, counters := handle.Traits(), new(access.Counters)
-	f := New(handle, &traits, counters)
-	f.Tune(access.Sieving{}, access.Sieving{})
-	t.Cleanup(func() {
-		require.NoError(t, f.Settle())
-		require.NoError(t, handle.Close())
-	})
+	traits.Mappable = false
+	f := New(Config{Handle: handle, Costs: access.CostsOf(&traits, 1, 1), Counters: counters})
+	t.Cleanup(func() { require.NoError(t, f.Close()) })
 	return f, counters, path
 }
 
@@ -50,7 +47,7 @@ func TestShiftedReadTouchesOnlyWhatItReturns(t *testing.T) {
 		for _, lead := range []int64{1, 16, 31} {
 			got, want := make([]byte, wanted), make([]byte, wanted)
 			n := copy(want, stored[min(offset, size):])
-			done, err := f.readShifted(got, offset, lead)
+			done, err := f.readShifted(f.handle.Load(), got, offset, lead)
 			require.NoError(t, err)
 			require.EqualValues(t, n, done)
 			require.True(t, bytes.Equal(want, got), "size %d, lead %d", size, lead)
@@ -92,6 +89,7 @@ func TestOnlyDensePiecesAreSieved(t *testing.T) {
 	for stride, sieved := range map[int64]bool{16: true, 32 << 10: false} {
 		for _, write := range []bool{false, true} {
 			f, counters, _ := openShort(t, pattern(1<<20))
+			f.Tune(access.Sieving{}, access.Sieving{})
 			_, err := f.Move(t.Context(), &access.Transfer{
 				Write: write, Buffer: make([]byte, 160), Memory: layout.Dense(0), File: rows(8, stride), Length: 160,
 			})

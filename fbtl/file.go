@@ -1,16 +1,23 @@
-// Package fbtl moves one rank's bytes between memory and a file: directly, vectored, or
-// sieved through a buffer.
+// Package fbtl moves one rank's bytes between memory and a file: directly, sieved through a
+// buffer, or through a mapping.
 //
 // It is a layer of the engine. Its entry points take internal types, so programs reach it
 // only through package mpiio, and its names are no part of the stable API.
 package fbtl
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/access"
+	"github.com/gompio/gompio/internal/diag"
 )
 
 // Staging buffers stay in the processor's cache over a page cache, and amortise the latency elsewhere.
@@ -19,126 +26,185 @@ const (
 	remoteBuffer = 4 << 20
 )
 
+// Config is what a File is made of.
+type Config struct {
+	// Handle is the open file. If it is nil, Open is called when the file is first needed.
+	Handle driver.File
+	Open   func() (driver.File, error)
+	// Name and Rank go into the warning about a call that has not returned after StallTime.
+	Name      string
+	Rank      int
+	StallTime time.Duration
+	Costs     access.Costs
+	// Sole says that the file has no other handle, so that nobody needs to be locked out.
+	Sole     bool
+	Counters *access.Counters
+}
+
 // A File is one rank's way to a file's bytes. It is safe for concurrent use.
 type File struct {
-	handle   driver.File
-	vectored driver.Vectored // nil if the driver has none
-	reserver driver.Reserver // nil if the driver has none
-	counters *access.Counters
-	locks    locks
-	tuning   atomic.Pointer[tuning]
+	config  Config
+	handle  atomic.Pointer[handle]
+	opening sync.Mutex
+	tuning  atomic.Pointer[tuning]
+	// locking is held with a range lock, since a driver's locks do not exclude their own handle.
+	locking sync.Mutex
+	// mapping is the last one that was used, while nobody is using it.
+	mapping atomic.Pointer[mapping]
+}
 
-	cached       bool
-	requestBytes int64
-	// mayRewrite says that every writer honours locks, so holes may be read and written back.
-	mayRewrite bool
+// A handle is an open file with its optional capabilities, each nil if it is missing.
+type handle struct {
+	driver.File
+	vectored driver.Vectored
+	reserver driver.Reserver
+	locker   driver.Locker
+	mapper   driver.Mapper
 }
 
 type tuning struct{ read, write access.Sieving }
 
-// New wraps handle. All ranks of the open must pass the same traits.Locking.
-func New(handle driver.File, traits *driver.Traits, counters *access.Counters) *File {
-	f := &File{
-		handle:       handle,
-		counters:     counters,
-		cached:       access.Cached(traits),
-		requestBytes: access.RequestBytes(traits),
-		mayRewrite:   traits.Locking == driver.CheapLocks && traits.Readable,
+// New returns a File that rewrites no holes.
+func New(config Config) *File {
+	f := &File{config: config}
+	if config.Handle != nil {
+		f.adopt(config.Handle)
 	}
-	f.vectored, _ = handle.(driver.Vectored)
-	f.reserver, _ = handle.(driver.Reserver)
-	f.locks.init(handle, traits, counters)
+	f.Tune(access.Sieving{}, access.Sieving{Choice: access.Disable})
 	return f
 }
 
-// Tune sets the sieving hints for later transfers, and returns them as they take effect.
+func (f *File) adopt(file driver.File) *handle {
+	h := &handle{File: file}
+	h.vectored, _ = file.(driver.Vectored)
+	h.reserver, _ = file.(driver.Reserver)
+	if file.Traits().Locking != driver.NoLocks {
+		h.locker, _ = file.(driver.Locker)
+	}
+	h.mapper, _ = file.(driver.Mapper)
+	f.handle.Store(h)
+	return h
+}
+
+func (f *File) opened() (*handle, error) {
+	if h := f.handle.Load(); h != nil {
+		return h, nil
+	}
+	f.opening.Lock()
+	defer f.opening.Unlock()
+	if h := f.handle.Load(); h != nil {
+		return h, nil
+	}
+	defer f.watch("open", 0).stop()
+	file, err := f.config.Open()
+	if err != nil {
+		return nil, err
+	}
+	return f.adopt(file), nil
+}
+
+// Tune sets how later transfers sieve, and returns that with the sizes filled in. Unless sieved
+// writes are disabled, every write takes a lock: all ranks must then choose alike.
 func (f *File) Tune(read, write access.Sieving) (access.Sieving, access.Sieving) {
 	size := int64(remoteBuffer)
-	if f.cached {
+	if f.config.Costs.Cached {
 		size = cachedBuffer
 	}
-	if read.Buffer == 0 {
-		read.Buffer = size
+	read.Buffer, write.Buffer = cmp.Or(read.Buffer, size), cmp.Or(write.Buffer, size)
+	if old := f.tuning.Load(); old == nil || *old != (tuning{read, write}) {
+		f.tuning.Store(&tuning{read, write})
 	}
-	if write.Buffer == 0 {
-		write.Buffer = size
-	}
-	if !f.mayRewrite {
-		write.Choice = access.Disable
-	}
-	f.tuning.Store(&tuning{read, write})
 	return read, write
 }
 
-func (f *File) sieving(write bool) access.Sieving {
+// Sieving returns what Tune set for one direction.
+func (f *File) Sieving(write bool) access.Sieving {
 	if write {
 		return f.tuning.Load().write
 	}
 	return f.tuning.Load().read
 }
 
-// sievePays weighs one request for a whole span against one for each piece in it.
-// A sieved write moves the span twice.
-func (f *File) sievePays(write bool, pieces, span int64) bool {
-	if choice := f.sieving(write).Choice; choice != access.Automatic {
-		return choice == access.Enable
+// Hold runs body with a range locked, for transfers marked Locked.
+func (f *File) Hold(ctx context.Context, lo, hi int64, exclusive bool, body func() error) error {
+	h, err := f.opened()
+	if err != nil {
+		return err
 	}
-	if write {
-		return pieces > 2 && 2*span/(pieces-2) < f.requestBytes
+	f.locking.Lock()
+	defer f.locking.Unlock()
+	switch {
+	case f.config.Sole:
+		return body()
+	case h.locker == nil: // Only a rank that opened late can differ from the others in that.
+		return fmt.Errorf("lock: %w: %s", errors.ErrUnsupported, h.Traits().NoLocksReason)
 	}
-	return span/(pieces-1) < f.requestBytes
+	start := access.Now()
+	err = h.locker.Lock(ctx, lo, hi-lo, exclusive)
+	f.config.Counters.Waiting.AddSince(start)
+	f.config.Counters.Locks.Add(1)
+	if err != nil {
+		return &access.Failure{Offset: lo, Err: fmt.Errorf("lock: %w", err)}
+	}
+	err = body()
+	if unlocked := h.locker.Unlock(lo, hi-lo); err == nil && unlocked != nil {
+		return fmt.Errorf("unlock: %w", unlocked)
+	}
+	return err
 }
 
-// Move carries out a transfer, and returns how many of its first bytes were moved.
-// A read stops at the end of the file, with no error.
-func (f *File) Move(ctx context.Context, t *access.Transfer) (int64, error) {
-	if t.Length == 0 {
-		return 0, nil
+// Do makes one call on the driver's file, which it opens if need be.
+func (f *File) Do(name string, call func(driver.File) error) error {
+	h, err := f.opened()
+	if err != nil {
+		return err
 	}
-	if t.File.Contiguous(t.FilePos, t.Length) {
-		return f.moveRun(ctx, t, 0, t.File.Offset(t.FilePos), t.Length)
-	}
-	var done int64
-	for done < t.Length {
-		if err := ctx.Err(); err != nil {
-			return done, &access.Failure{Offset: t.File.Offset(t.FilePos + done), Err: err}
-		}
-		wanted, moved, err := f.moveStretch(ctx, t, done)
-		done += moved
-		if err != nil || moved < wanted {
-			return done, err
-		}
-	}
-	return done, nil
+	defer f.watch(name, 0).stop()
+	return call(h.File)
 }
 
-// moveStretch moves the pieces that start in the next buffer-sized stretch of the file.
-func (f *File) moveStretch(ctx context.Context, t *access.Transfer, done int64) (wanted, moved int64, err error) {
-	pos, size := t.FilePos+done, f.sieving(t.Write).Buffer
-	start := t.File.Offset(pos)
-	limit := nextMultiple(start, size)
-	n := t.File.FirstBeyond(limit, pos, t.Length-done)
-	lo, hi, _ := t.File.Span(pos, n)
-	if pieces := t.File.Pieces(pos, n); pieces > 1 && hi-lo <= size && f.sievePays(t.Write, pieces, hi-lo) {
-		moved, err = f.sieve(ctx, t, done, n, lo, hi)
-		if err != errContended { //nolint:errorlint // it is never wrapped
-			return n, moved, err
-		}
-	}
-	t.File.EachRun(pos, t.Length-done, func(offset, length int64) bool {
-		wanted += length
-		length, err = f.moveRun(ctx, t, done+moved, offset, length)
-		moved += length
-		return err == nil && moved == wanted && moved < n
+// Size returns the file's size.
+func (f *File) Size() (size int64, err error) {
+	err = f.Do("size", func(file driver.File) (err error) {
+		size, err = file.Size()
+		return err
 	})
-	return wanted, moved, err
+	return size, err
 }
 
-// nextMultiple returns the first multiple of size past offset, or the greatest offset.
-func nextMultiple(offset, size int64) int64 {
-	const greatest = 1<<63 - 1
-	return offset + min(size-offset%size, greatest-offset)
+// Sync flushes and refreshes the file, if this rank has opened it.
+func (f *File) Sync() error {
+	if f.handle.Load() == nil {
+		return nil
+	}
+	return f.Do("sync", driver.File.Sync)
 }
 
-// StagingSize returns how much data is best prepared for one transfer.
-func (f *File) StagingSize(write bool) int64 { return f.sieving(write).Buffer }
+// Close releases the file, whatever it returns. No other call may be under way.
+func (f *File) Close() error {
+	h := f.handle.Load()
+	if h == nil {
+		return nil
+	}
+	return cmp.Or(h.unmap(f.mapping.Swap(nil)), f.Do("close", driver.File.Close))
+}
+
+// A stallTimer warns of a call into a remote file system that does not return.
+type stallTimer struct{ timer *time.Timer }
+
+func (f *File) watch(call string, offset int64) stallTimer {
+	c := &f.config
+	if c.Costs.Cached || c.StallTime == 0 {
+		return stallTimer{}
+	}
+	return stallTimer{time.AfterFunc(c.StallTime, func() {
+		diag.Warn("a call is waiting for the file system", slog.String("file", c.Name), slog.Int("rank", c.Rank),
+			slog.String("call", call), slog.Int64("offset", offset), slog.Duration("waited", c.StallTime))
+	})}
+}
+
+func (s stallTimer) stop() {
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+}

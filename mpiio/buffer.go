@@ -20,6 +20,7 @@ type Buffer struct {
 	count    int64
 	datatype *datatype.Type
 	err      error
+	handle   uintptr
 }
 
 const (
@@ -34,7 +35,7 @@ const (
 func Slice[T any](data []T) Buffer {
 	t, err := datatype.Of[T]()
 	b := sliceBuffer(data, int64(len(data)), t)
-	b.err = err
+	b.err = typeError(err)
 	return b
 }
 
@@ -42,9 +43,30 @@ func Slice[T any](data []T) Buffer {
 // The items must lie within data.
 func Typed[T any](data []T, count int64, t *datatype.Type) Buffer {
 	b := sliceBuffer(data, count, t)
-	_, b.err = datatype.Of[T]() // Bytes from a file must never become pointers.
+	_, err := datatype.Of[T]() // Bytes from a file must never become pointers.
+	b.err = typeError(err)
 	return b
 }
+
+func typeError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return classified{ErrType, err}
+}
+
+// InvalidBuffer returns a Buffer that fails the call which takes it with err. It is for a binding
+// that finds one rank's argument bad, and must not leave the other ranks waiting in a collective.
+func InvalidBuffer(err error) Buffer { return Buffer{err: err} }
+
+// WithHandle returns the buffer with a binding's own value, which a [Datarep] finds in [Buffer.Handle].
+func (b Buffer) WithHandle(handle uintptr) Buffer {
+	b.handle = handle
+	return b
+}
+
+// Handle returns what [Buffer.WithHandle] set.
+func (b Buffer) Handle() uintptr { return b.handle }
 
 func sliceBuffer[T any](data []T, count int64, t *datatype.Type) Buffer {
 	size := int64(len(data)) * int64(unsafe.Sizeof(data[0]))
@@ -96,13 +118,13 @@ type memory struct {
 }
 
 func (m *memory) resolve(b Buffer) error {
-	if b == (Buffer{}) {
+	if b.datatype == nil && b == (Buffer{}) {
 		b.datatype = datatype.Byte
 	}
 	m.Buffer = b
 	switch {
 	case b.err != nil:
-		return classified{ErrType, b.err}
+		return b.err
 	case b.count < 0:
 		return ErrCount.errorf("count %d is negative", b.count)
 	case b.datatype == nil:
@@ -147,6 +169,9 @@ func multiply(a, b int64) (int64, bool) {
 type Status struct {
 	// Bytes counts bytes of memory, whatever their size in the file.
 	Bytes int64
+	// Offset is where in the view a shared or ordered access began, in etypes. It is 0 for other
+	// accesses, and for an independent one of no bytes.
+	Offset int64
 }
 
 // Count returns the number of items of type t that were moved, as MPI_Get_count does.

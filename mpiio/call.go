@@ -31,14 +31,15 @@ const (
 	callSeekShared
 	callGetPositionShared
 	callRegisterDatarep
-	// callClose is the greatest, so that a ballot shows it whatever else the ranks called.
+	callWaitAll
+	// callClose is the greatest, so that a header shows it whatever else the ranks called.
 	callClose
 )
 
 var callNames = [...]string{
 	"open", "delete", "rename", "get_size", "set_size", "preallocate", "sync",
 	"set_atomicity", "set_info", "set_view", "get_type_extent", "seek", "get_position",
-	"get_byte_offset", "seek_shared", "get_position_shared", "register_datarep", "close",
+	"get_byte_offset", "seek_shared", "get_position_shared", "register_datarep", "wait_all", "close",
 }
 
 // reads is the absence of the bit writes.

@@ -5,15 +5,15 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-
-	"github.com/gompio/gompio/internal/veto"
 )
 
 // Close waits for outstanding requests, closes the file, and reports every rank's errors that
 // no call has reported yet. It is collective. It releases the handle whatever it returns, and
-// after a collective has reported the loss of a rank it no longer needs the others.
+// after a collective has reported the loss of a rank it no longer needs the others. If one rank
+// closes while the others make another call, all get ErrNotSame, and the others can only close too.
 //
-// Like close(2) it makes the data visible to later opens. Only [File.Sync] makes it durable.
+// On a local disk it makes the data visible to later opens, and only [File.Sync] makes it durable.
+// Elsewhere it flushes what this rank wrote.
 func (f *File) Close(ctx context.Context) error {
 	if f == nil {
 		return describe(callClose, "", -1, ErrFile.errorf("the file is nil"))
@@ -21,29 +21,33 @@ func (f *File) Close(ctx context.Context) error {
 	if f.closed.Swap(true) {
 		return f.local(callClose, nil)
 	}
-	interrupted := f.awaitAll(ctx, callClose)
+	interrupted := f.drainAll(ctx, callClose)
 	if interrupted != nil {
 		// The requests end soon now that the group is revoked, and they still use the handle.
-		_ = f.awaitAll(context.WithoutCancel(ctx), callClose)
+		_ = f.drainAll(context.WithoutCancel(ctx), callClose)
 	}
-	alone := f.deserted != nil || f.lossReported.Load()
-	outcome := cmp.Or(veto.From(ctx), f.takeUnseen(), f.bytes.Settle(), f.handle.Close())
-
+	if f.registered.Do(func() {}); f.unregister != nil {
+		f.unregister()
+		f.collectives.close()
+		f.independents.close()
+	}
+	alone := f.closedElsewhere != nil || f.lossReported.Load()
+	mine := cmp.Or(f.takeFailure(), f.bytes.Close(), f.pin.release())
 	var err error
 	if !alone {
-		b := f.newBallot(callClose)
-		err = f.vote(ctx, &b, outcome, nil)
+		h := f.newHeader(callClose)
+		err = f.agree(ctx, &h, mine, nil)
 	}
 	together := !alone && f.group.Err() == nil && ClassOf(err) != ErrNotSame
 	if !together {
-		err = cmp.Or(describe(callClose, f.name, f.rank, outcome), err)
+		err = cmp.Or(describe(callClose, f.name, f.rank, mine), err)
 	}
 	err = cmp.Or(interrupted, err, f.removeFiles(ctx, together))
 	if together && f.reporting {
 		err = cmp.Or(err, f.reportStats(ctx))
 	}
 	f.freezeTraffic()
-	if released := f.lane.release(); together {
+	if released := f.private.release(); together {
 		err = cmp.Or(err, describe(callClose, f.name, f.rank, released))
 	}
 	return err
@@ -57,8 +61,8 @@ func (f *File) removeFiles(ctx context.Context, together bool) error {
 			err = cmp.Or(removed, err)
 		}
 	}
-	if together && (f.mode.has(DeleteOnClose) || f.lane.counter == nil) {
-		return f.conclude(ctx, callClose, err)
+	if together && (f.mode.has(DeleteOnClose) || f.private.counter == nil) {
+		return f.agreeOnError(ctx, callClose, err)
 	}
 	return describe(callClose, f.name, f.rank, err)
 }

@@ -8,85 +8,166 @@ import (
 
 	"github.com/gompio/gompio/fcoll"
 	"github.com/gompio/gompio/internal/access"
+	"github.com/gompio/gompio/internal/comm/group"
 	"github.com/gompio/gompio/internal/diag"
 )
 
 // collectiveStage is how much converted data a rank brings to one pass of the exchange.
 const collectiveStage = 16 << 20
 
-// runTogether carries out a collective access, and returns how many file bytes this rank moved.
-// A rank with an invalid argument still comes, so that the others learn of it.
-func (f *File) runTogether(ctx context.Context, op *operation, invalid error) (int64, error) {
-	if op.call.is(sharedPointer) {
-		var err error
-		if invalid, err = f.placeInOrder(ctx, op, invalid); err != nil {
-			return 0, err
+// runTogether carries out the first operations of a batch: as many as every rank has queued.
+// It returns their number. A rank with an invalid argument still comes, so that the others learn of it.
+func (f *File) runTogether(ctx context.Context, ops batch) int {
+	first := ops[0]
+	if first.call.is(sharedPointer) {
+		if err := f.placeInOrder(ctx, first); err != nil {
+			first.err = err
+			return 1
 		}
 	}
-	if invalid != nil || !f.readsAhead(op) {
-		return f.agreeAndMove(ctx, op, invalid)
+	ops, all, err := f.agreeOnBatch(ctx, ops)
+	if err != nil {
+		if first.err == nil {
+			first.moved = 0 // What it read early is not the call's result.
+		}
+		first.err = err
+		return 1
 	}
-	moved, err := f.runAlone(ctx, op)
-	length := op.transfer.Length
-	op.transfer.Length = 0
-	_, err = f.agreeAndMove(ctx, op, err)
-	op.transfer.Length = length
-	return moved, err
+	if err = f.moveTogether(ctx, ops, &all); err == nil || len(ops) == 1 {
+		first.err = err
+		return len(ops)
+	}
+	// Only by themselves do the requests each get their own error and count.
+	for i, op := range ops {
+		op.moved, op.err, op.early = 0, nil, false
+		f.runTogether(ctx, ops[i:i+1])
+	}
+	return len(ops)
 }
 
-// readsAhead reports whether a rank does its part of a collective read before the agreement, and
-// then comes as an idle rank. If all do, one agreement serves for both the start and the outcome.
-// On a read-only file there is no other rank's write to wait for.
-func (f *File) readsAhead(op *operation) bool {
-	choice, _ := op.hints.Collective(false)
-	return f.mode.has(ReadOnly) && choice != access.Enable && f.lane.engine.Trifling(&op.transfer)
+// agreeOnBatch opens the calls that all ranks have, and returns them with the summary of what is left to move.
+func (f *File) agreeOnBatch(ctx context.Context, ops batch) (batch, access.Summary, error) {
+	for {
+		h := f.newHeader(ops[0].call)
+		if ops[0].err == nil {
+			ops, h.summary = f.readEarly(ctx, ops)
+		}
+		h.requests = exactly(int64(len(ops)))
+		h.set(readEarly, ops[0].early)
+		err := f.openCall(ctx, &h, ops[0].err, nil)
+		if err != nil || !h.requests.differs() && !h.has(readEarly|wroteAlone) {
+			return ops, h.summary, err
+		}
+		ops = ops[:h.requests.least]
+	}
 }
 
-func (f *File) agreeAndMove(ctx context.Context, op *operation, objection error) (int64, error) {
-	b := f.newBallot(op.call)
-	if objection == nil {
-		b.setSummary(fcoll.Describe(&op.transfer))
+// readEarly does the reads that will need no exchange before the agreement, so that this rank comes
+// as an idle one. If all do, one agreement serves for both the start and the outcome. It returns
+// the operations that can be offered together, and the summary of those that are still to be done.
+func (f *File) readEarly(ctx context.Context, ops batch) (batch, access.Summary) {
+	mine := ops.summary()
+	if !f.readsAlone(ops[0], &mine) {
+		for _, op := range ops {
+			op.early = false
+		}
+		return ops, mine
 	}
-	if err := f.convene(ctx, &b, objection, nil); err != nil {
-		return 0, err
+	for i, op := range ops {
+		if !op.early || op.earlyAt != f.writesSeen {
+			op.moved, op.err = f.runAlone(ctx, op)
+			op.early, op.earlyAt = true, f.writesSeen
+		}
+		if op.err != nil {
+			return ops[:max(i, 1)], access.Idle
+		}
 	}
-	all := b.summary()
+	return ops, access.Idle
+}
+
+// readsAlone reports whether a read would need no exchange if all ranks' were like this one's.
+func (f *File) readsAlone(op *operation, mine *access.Summary) bool {
+	// Under ROMIO a collective read sees what others wrote before it. So an early read is done again
+	// if anyone has written, and is not tried while they keep writing.
+	if op.transfer.Write || op.atomic || mine.Ranks == 0 || f.writing {
+		return false
+	}
+	if choice, _ := op.hints.Collective(false); choice != access.Automatic {
+		return choice == access.Disable
+	}
+	n, all := int64(f.costs.Ranks), *mine
+	if mine.Spans > math.MaxInt64/2/n {
+		return false
+	}
+	all.Ranks, all.Bytes, all.Pieces, all.Spans = n, n*mine.Bytes, n*mine.Pieces, n*mine.Spans
+	all.Lo, all.Hi = 0, max(mine.Spans, all.Bytes)
+	return f.plan(false, &all).Method != access.TwoPhase
+}
+
+// moveTogether moves what the ranks have agreed on, and closes the calls.
+func (f *File) moveTogether(ctx context.Context, ops batch, all *access.Summary) error {
+	first := ops[0]
 	if all.Ranks == 0 {
-		f.counters.BypassedCalls.Add(1)
-		return 0, nil
+		f.counters.BypassedCalls.Add(int64(len(ops)))
+		f.explainPath(first.call, "independent", "no rank has anything left to exchange")
+		return nil
 	}
-	switch twoPhase, err := f.choosePath(op, &all); {
-	case err != nil:
-		return 0, describe(op.call, f.name, -1, err)
-	case !twoPhase:
-		f.counters.BypassedCalls.Add(1)
-		moved, err := f.runAlone(ctx, op)
-		return moved, f.conclude(ctx, op.call, err)
+	twoPhase, err := f.choosePath(first, all)
+	if err != nil {
+		return describe(first.call, f.name, -1, err)
 	}
-	f.counters.TwoPhaseCalls.Add(1)
-	if op.convert != nil {
-		return f.exchangeStaged(ctx, op)
+	if !twoPhase {
+		f.counters.BypassedCalls.Add(int64(len(ops)))
+		for _, op := range ops {
+			if !op.early && err == nil {
+				op.moved, err = f.runAlone(ctx, op)
+			}
+		}
+		return f.agreeOnError(ctx, first.call, err)
 	}
-	return f.exchange(ctx, op.call, &op.transfer, &all)
+	f.counters.TwoPhaseCalls.Add(int64(len(ops)))
+	switch {
+	case first.convert != nil:
+		return f.exchangeStaged(ctx, first)
+	case first.early:
+		_, err = f.exchange(ctx, first.call, &access.Transfer{}, all)
+	case len(ops) == 1:
+		first.moved, err = f.exchange(ctx, first.call, &first.transfer, all)
+	default:
+		err = f.exchangeBatch(ctx, ops, all)
+	}
+	return err
 }
 
 // placeInOrder gives each rank of an ordered access the place after that of the rank before.
-func (f *File) placeInOrder(ctx context.Context, op *operation, invalid error) (misplaced, err error) {
-	b := f.newBallot(op.call)
-	b.words[bytesWord] = op.etypes
-	if err := f.convene(ctx, &b, invalid, nil); err != nil {
-		return nil, err
+func (f *File) placeInOrder(ctx context.Context, op *operation) error {
+	h := f.newHeader(op.call)
+	h.etypes = op.etypes
+	if err := f.openCall(ctx, &h, op.err, nil); err != nil {
+		return err
 	}
-	before, err := f.collectives().ExscanOfLast(ctx, op.etypes)
+	before, err := group.SumBelow(ctx, f.group, op.etypes, func(h *header) int64 { return h.etypes })
 	if err != nil {
-		return nil, f.lost(op.call, err)
+		return f.lost(op.call, err)
 	}
-	start, total := f.shared.agreedPosition(&b), b.words[bytesWord]
-	if total < 0 || start > math.MaxInt64-total {
-		return ErrArg.errorf("the shared pointer overflows 64 bits"), nil
+	start := f.shared.agreedPosition(&h)
+	if h.etypes < 0 || start > math.MaxInt64-h.etypes {
+		op.err = ErrArg.errorf("the shared pointer overflows 64 bits")
+		return nil
 	}
-	f.shared.moveTo(start+total, &b)
-	return op.placeAt(start + before), nil
+	f.shared.moveTo(start+h.etypes, &h)
+	op.err = op.placeAt(start + before)
+	return nil
+}
+
+// plan uses nothing that differs between ranks.
+func (f *File) plan(write bool, all *access.Summary) access.Plan {
+	engine := f.private.engine
+	r := access.Request{Summary: *all, Write: write, Aggregators: len(engine.Aggregators()), Window: engine.Window()}
+	if r.Sieving.Buffer = r.Window; write {
+		r.Sieving.Choice = f.bytes.Sieving(true).Choice
+	}
+	return f.costs.Plan(&r)
 }
 
 // choosePath reports whether an access goes through the aggregators. All ranks choose alike.
@@ -96,10 +177,9 @@ func (f *File) choosePath(op *operation, all *access.Summary) (twoPhase bool, er
 	if op.atomic {
 		obstacle = "atomic mode locks each rank's access as a whole"
 	}
-	var reason string
+	reason := "a hint asks for it"
 	switch {
 	case choice == access.Disable:
-		reason = "a hint asks for it"
 	case obstacle != "" && binding:
 		return false, ErrUnsupportedOperation.errorf("gompio_algorithm is two_phase, but %s; independent would work", obstacle)
 	case obstacle != "":
@@ -107,20 +187,20 @@ func (f *File) choosePath(op *operation, all *access.Summary) (twoPhase bool, er
 			f.warn("collective buffering is enabled but cannot be used: " + obstacle)
 		}
 	case choice == access.Enable:
-		twoPhase, reason = true, "a hint asks for it"
+		twoPhase = true
 	default:
-		twoPhase, reason = f.lane.engine.Pays(op.transfer.Write, all)
+		plan := f.plan(op.transfer.Write, all)
+		if twoPhase = plan.Method == access.TwoPhase; f.verbose {
+			reason = plan.Reason()
+		}
 	}
-	if f.verbose && f.rank == 0 {
-		f.explainPath(op.call, twoPhase, reason)
-	}
+	f.explainPath(op.call, [...]string{"independent", "two_phase"}[bit(twoPhase)], reason)
 	return twoPhase, nil
 }
 
-func (f *File) explainPath(c call, twoPhase bool, reason string) {
-	algorithm := "independent"
-	if twoPhase {
-		algorithm = "two_phase"
+func (f *File) explainPath(c call, algorithm, reason string) {
+	if !f.verbose || f.rank != 0 {
+		return
 	}
 	if choice := c.String() + algorithm + reason; choice != f.explained {
 		f.explained = choice
@@ -131,44 +211,42 @@ func (f *File) explainPath(c call, twoPhase bool, reason string) {
 
 // exchange runs the two-phase loop and agrees on its outcome.
 func (f *File) exchange(ctx context.Context, c call, t *access.Transfer, all *access.Summary) (int64, error) {
-	result, err := f.lane.engine.Run(ctx, f.collectives(), f.bytes, t, all, &f.counters)
+	result, err := f.private.engine.Run(ctx, f.group, f.bytes, t, all, &f.counters)
 	if err != nil {
 		return 0, f.lost(c, err)
 	}
 	// Until the ranks agree, no written byte is known to be in the file.
-	reached := []int64{^result.Reached}
-	err = f.conclude(ctx, c, result.Err, reached...)
+	reached, err := f.agreeOnValue(ctx, c, result.Err, exactly(result.Reached))
 	switch {
 	case t.Write && ClassOf(err) == ErrProcAborted:
 		return 0, err
 	case t.Write:
-		result.Reached = ^reached[0]
+		result.Reached = reached.least
 	}
-	if result.Reached == nowhere {
+	if result.Reached == math.MaxInt64 {
 		return t.Length, err
 	}
 	return t.Before(result.Reached), err
 }
 
 // exchangeStaged runs the loop once for each stage of converted data, until no rank has more.
-func (f *File) exchangeStaged(ctx context.Context, op *operation) (int64, error) {
+func (f *File) exchangeStaged(ctx context.Context, op *operation) error {
 	s := newStage(op, collectiveStage)
 	defer s.release()
+	if s.stopped = op.early; !op.early {
+		defer func() { op.moved = s.moved }()
+	}
 	var failure error
 	for {
 		part, err := s.next(ctx)
-		b := f.newBallot(op.call)
-		b.setSummary(fcoll.Describe(&part))
-		if err := f.vote(ctx, &b, cmp.Or(failure, err), nil); err != nil {
-			return s.moved, err
+		h := f.newHeader(op.call)
+		h.summary = part.Summary(0, part.Length)
+		if err := f.agree(ctx, &h, cmp.Or(failure, err), nil); err != nil || h.summary.Ranks == 0 {
+			return err
 		}
-		all := b.summary()
-		if all.Ranks == 0 {
-			return s.moved, nil
-		}
-		n, err := f.exchange(ctx, op.call, &part, &all)
+		n, err := f.exchange(ctx, op.call, &part, &h.summary)
 		if failure = s.commit(ctx, n); err != nil {
-			return s.moved, err
+			return err
 		}
 	}
 }

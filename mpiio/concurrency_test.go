@@ -77,7 +77,7 @@ func TestSievingErasesNoNeighbour(t *testing.T) {
 					return err
 				}
 			}
-			f, err := mpiio.Open(ctx, c, path, mpiio.WriteOnly|mpiio.Create)
+			f, err := mpiio.Open(ctx, c, path, mpiio.WriteOnly|mpiio.Create, sievedWrites, unmapped)
 			if err != nil {
 				return err
 			}

@@ -86,7 +86,7 @@ func TestFailedStridedWriteKeepsNoLock(t *testing.T) {
 			r.moved(r.WriteAt(r.ctx, 0, mpiio.Slice(letters(1, 64))))
 			r.EqualValues(1, r.Stats().WriteRequests, "it got the lock and sieved")
 		}
-	}, failing("write", 0, syscall.ENOSPC, full))
+	}, sievedWrites, failing("write", 0, syscall.ENOSPC, full))
 }
 
 func TestFailedRequestIsReportedOnce(t *testing.T) {

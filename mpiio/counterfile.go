@@ -38,7 +38,7 @@ func newCounterFile(f *File) *counterFile {
 		path = real
 	}
 	folder, _ := filepath.Split(path)
-	return &counterFile{owner: f, path: fmt.Sprintf("%s.gompio-pointer-%016x", folder, f.lane.token)}
+	return &counterFile{owner: f, path: fmt.Sprintf("%s.gompio-pointer-%016x", folder, f.private.token)}
 }
 
 // add adds to the count, and returns what it was.
@@ -62,19 +62,20 @@ func (c *counterFile) open(create bool) error {
 	f := c.owner
 	if f.traits.Locking == driver.NoLocks && create {
 		return ErrUnsupportedOperation.errorf("provider %s needs a counter file, and that needs locks: %s",
-			f.group.Provider(), f.noLocksReason())
+			f.comm.Provider(), f.noLocksReason())
 	}
 	// On a remote file system, only creating sees past a cached lookup that found nothing.
 	create = create || f.traits.Remote && f.traits.Locking != driver.NoLocks
-	options := driver.OpenOptions{Read: true, Write: true, Create: create, Perm: 0o600, Token: f.lane.token | 1<<63}
+	options := driver.OpenOptions{Read: true, Write: true, Create: create, Perm: 0o600, Token: f.private.token | 1<<63}
 	handle, err := f.target.driver.Open(c.path, options)
 	if err != nil {
 		return err
 	}
 	traits := handle.Traits()
-	c.handle, c.bytes = handle, fbtl.New(handle, &traits, new(access.Counters))
+	c.handle = handle
+	c.bytes = fbtl.New(fbtl.Config{Handle: handle, Costs: access.CostsOf(&traits, 1, 1), Counters: new(access.Counters)})
 	diag.Explain("the shared pointer uses a counter file", slog.String("path", c.path), slog.Int("rank", f.rank),
-		slog.String("reason", "provider "+f.group.Provider()+" has no atomics and no concurrent calls"))
+		slog.String("reason", "provider "+f.comm.Provider()+" has no atomics and no concurrent calls"))
 	return nil
 }
 
@@ -88,11 +89,11 @@ func (c *counterFile) update(ctx context.Context, delta, arrivals int64) (old in
 		arrived := int64(binary.LittleEndian.Uint64(record[8:])) + arrivals
 		binary.LittleEndian.PutUint64(record, uint64(old+delta))
 		binary.LittleEndian.PutUint64(record[8:], uint64(arrived))
-		if err := c.bytes.WriteHeld(record, 0); err != nil {
+		if _, err := c.bytes.Move(context.WithoutCancel(ctx), new(access.Dense(true, record, 0))); err != nil {
 			return err
 		}
 		// A remote file would vanish under the other clients, so it stays until close.
-		if arrivals > 0 && arrived == int64(c.owner.group.Size()) && !c.owner.traits.Remote {
+		if arrivals > 0 && arrived == int64(c.owner.comm.Size()) && !c.owner.traits.Remote {
 			return c.owner.target.driver.Remove(c.path)
 		}
 		return nil

@@ -33,9 +33,15 @@ type representation struct {
 	sizes *typemap.Representation
 	// decode and encode are nil where memory holds the file's own bytes.
 	decode, encode converter
+	// id is the same on ranks whose representations can share a collective call.
+	id int64
 }
 
-var native = &representation{name: "native", sizes: typemap.Native}
+func newRepresentation(name string, sizes *typemap.Representation, decode, encode converter) *representation {
+	return &representation{name, sizes, decode, encode, digest(name)<<2 | bit(decode == nil)<<1 | bit(encode == nil)}
+}
+
+var native = newRepresentation("native", typemap.Native, nil, nil)
 
 var datareps = struct {
 	sync.RWMutex
@@ -43,17 +49,14 @@ var datareps = struct {
 }{byName: map[string]*representation{
 	"":         native,
 	"native":   native,
-	"internal": {name: "internal", sizes: typemap.Native},
-	"external32": {
-		name:  "external32",
-		sizes: typemap.External32,
-		decode: func(_ context.Context, m *memory, file []byte, first, count int64) error {
+	"internal": newRepresentation("internal", typemap.Native, nil, nil),
+	"external32": newRepresentation("external32", typemap.External32,
+		func(_ context.Context, m *memory, file []byte, first, count int64) error {
 			return m.typemap().FromExternal32(m.bytes, m.stream.Origin, file, first, count)
 		},
-		encode: func(_ context.Context, m *memory, file []byte, first, count int64) error {
+		func(_ context.Context, m *memory, file []byte, first, count int64) error {
 			return m.typemap().ToExternal32(file, m.bytes, m.stream.Origin, first, count)
-		},
-	},
+		}),
 }}
 
 // RegisterDatarep makes a representation available to the views of this process, for good.
@@ -78,7 +81,7 @@ func registerDatarep(name string, rep Datarep) error {
 	sizes := typemap.NewRepresentation(func(basic *typemap.Type) (int64, error) {
 		return rep.Extent((*datatype.Type)(basic))
 	})
-	datareps.byName[key] = &representation{name, sizes, userConverter(rep.Read), userConverter(rep.Write)}
+	datareps.byName[key] = newRepresentation(name, sizes, userConverter(rep.Read), userConverter(rep.Write))
 	return nil
 }
 
@@ -92,6 +95,9 @@ func userConverter(convert func(context.Context, Buffer, []byte, int64, int64) e
 }
 
 func findDatarep(name string) (*representation, error) {
+	if name == native.name {
+		return native, nil
+	}
 	datareps.RLock()
 	defer datareps.RUnlock()
 	if rep := datareps.byName[strings.ToLower(name)]; rep != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/gompio/gompio/fbtl"
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/access"
+	"github.com/gompio/gompio/internal/comm/group"
 	"github.com/gompio/gompio/internal/hint"
-	"github.com/gompio/gompio/internal/veto"
 )
 
 // A File is one rank's handle on a file that a group of ranks has open.
@@ -20,49 +20,64 @@ import (
 // Independent calls may come from several goroutines at once. Collective calls must come one
 // after another, in the same order on every rank.
 type File struct {
-	assembly
-	comm   *comm.Comm
-	rank   int
-	mode   Mode
-	target target
-	handle driver.File
-	traits driver.Traits
-	bytes  *fbtl.File
-	pool   *lanePool
-	lane   *lane
-	shared sharedPointerState
+	agreement
+	comm    *comm.Comm
+	mode    Mode
+	target  target
+	pin     pin
+	traits  driver.Traits
+	costs   access.Costs
+	bytes   *fbtl.File
+	pool    *commPool
+	private *fileComm
+	shared  sharedPointerState
+	current atomic.Pointer[state]
+	closed  atomic.Bool
 
-	counters           access.Counters
+	collectives, independents queue
+	// split is the split collective that has begun and not ended.
+	split      atomic.Pointer[Request]
+	registered sync.Once
+	unregister func()
+
+	// wrote says that this rank has written independently since the last agreement, and
+	// writesUnseen that it may do so at any time, through its Descriptor.
+	wrote, writesUnseen atomic.Bool
+
+	// These belong to whoever runs the current collective.
+	blocking operation
+	// writing says that the last agreement told of independent writes, and writesSeen how many did.
+	writing    bool
+	writesSeen int
+	// closedElsewhere is set once another rank has closed the file, so that no collective can complete.
+	closedElsewhere    error
 	trafficAtOpen      traffic
 	verbose, reporting bool
 	explained          string // the last choice of path that was logged
 
-	closed atomic.Bool
-	// deserted is set once another rank has closed the file, so that no collective can complete.
-	deserted error
-
-	mutex   sync.Mutex
-	current state
-	pointer int64
-	pending pending
-	// What the hints came to.
-	aggregators               []int
-	readSieving, writeSieving access.Sieving
-	window                    int64
-	trafficAtClose            *traffic
+	mutex          sync.Mutex
+	pointer        int64
+	failures       []*Request
+	trafficAtClose *traffic
 }
 
-// state is what an access keeps from its start.
+// state is what an access keeps from its start. It never changes: collective calls replace it.
 type state struct {
 	view   *view
 	atomic bool
 	hints  *hint.Settings
+	// What the hints came to.
+	aggregators []int
+	window      int64
 }
 
-func (f *File) state() state {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	return f.current
+func (f *File) state() *state { return f.current.Load() }
+
+// changeState is for blocking collectives, of which there is one at a time.
+func (f *File) changeState(change func(*state)) {
+	changed := *f.state()
+	change(&changed)
+	f.current.Store(&changed)
 }
 
 var errClosed = ErrFile.errorf("the file is closed")
@@ -75,43 +90,51 @@ func (f *File) local(c call, err error) error {
 	return describe(c, f.name, f.rank, err)
 }
 
-func (f *File) newBallot(c call) ballot { return newBallot(c, f.rank) }
+func (f *File) newHeader(c call) header { return newHeader(c, f.rank) }
 
-// convene opens a collective call on the file: see [assembly.vote].
-func (f *File) convene(ctx context.Context, b *ballot, objection error, says func() string) error {
-	if f.deserted != nil {
-		return describe(b.call, f.name, -1, f.deserted)
+// groupFor returns the file's group in the mode of the goroutine that runs op.
+func (f *File) groupFor(op *operation) *group.Group {
+	if op.background {
+		return f.private.group.Background()
 	}
-	f.shared.fillIn(b)
-	var err error
+	return f.private.group
+}
+
+// openCall opens a collective call on the file: see [agreement.agree].
+func (f *File) openCall(ctx context.Context, h *header, invalid error, argument func() string) (err error) {
+	c := h.least.call
+	if f.closedElsewhere != nil {
+		return describe(c, f.name, -1, f.closedElsewhere)
+	}
+	f.shared.fillIn(h)
+	h.set(wroteAlone, f.wrote.Load() && f.wrote.Swap(false) || f.writesUnseen.Load())
 	if f.group.Concurrent() {
-		err = f.vote(ctx, b, objection, says)
+		err = f.agree(ctx, h, invalid, argument)
 	} else {
-		err = f.voteOwing(ctx, b, objection, says)
+		err = f.agreeOwing(ctx, h, invalid, argument)
 	}
-	if ranks, calls := b.callers(); err != nil && calls[0] != calls[1] {
-		for i, c := range calls {
-			if c == callClose {
-				f.deserted = ErrNotSame.errorf("rank %d has closed the file", ranks[i])
-			}
-		}
+	if f.writing = h.has(wroteAlone); f.writing {
+		f.writesSeen++
 	}
-	if err == nil && b.words[counterFileWord] != 0 {
-		return f.conclude(ctx, b.call, f.shared.file.join(ctx))
+	if h.greatest.call == callClose {
+		f.closedElsewhere = ErrNotSame.errorf("rank %d has closed the file", h.greatest.rank)
+	}
+	if err == nil && h.has(counterFileOpened) {
+		return f.agreeOnError(ctx, c, f.shared.file.join(ctx))
 	}
 	return err
 }
 
 // collectively runs body for a blocking collective that moves no data, once all earlier work
 // is done and all ranks have agreed to it.
-func (f *File) collectively(ctx context.Context, b *ballot, invalid error, says func() string, body func() error) error {
+func (f *File) collectively(ctx context.Context, h *header, invalid error, argument func() string, body func() error) error {
 	if f.closed.Load() {
-		return f.local(b.call, nil)
+		return f.local(h.least.call, nil)
 	}
-	if err := f.awaitAll(ctx, b.call); err != nil {
+	if err := f.drainAll(ctx, h.least.call); err != nil {
 		return err
 	}
-	if err := f.convene(ctx, b, cmp.Or(veto.From(ctx), invalid), says); err != nil {
+	if err := f.openCall(ctx, h, invalid, argument); err != nil {
 		return err
 	}
 	return body()
@@ -128,44 +151,44 @@ func (f *File) Size() (int64, error) {
 	if err := f.local(callGetSize, nil); err != nil {
 		return 0, err
 	}
-	size, err := f.handle.Size()
+	size, err := f.bytes.Size()
 	return size, f.local(callGetSize, err)
 }
 
 // SetSize cuts or extends the file, and moves no file pointer. It is collective.
 func (f *File) SetSize(ctx context.Context, size int64) error {
-	return f.resize(ctx, callSetSize, size, f.handle.Truncate)
+	return f.resize(ctx, callSetSize, size, driver.File.Truncate)
 }
 
 // Preallocate reserves storage for the first size bytes. It extends a shorter file, and changes
 // no data. It is collective.
 func (f *File) Preallocate(ctx context.Context, size int64) error {
-	return f.resize(ctx, callPreallocate, size, f.handle.Allocate)
+	return f.resize(ctx, callPreallocate, size, driver.File.Allocate)
 }
 
-func (f *File) resize(ctx context.Context, c call, size int64, change func(int64) error) error {
+func (f *File) resize(ctx context.Context, c call, size int64, change func(driver.File, int64) error) error {
 	invalid := f.mode.allows(c)
 	if size < 0 {
 		invalid = ErrArg.errorf("size %d is negative", size)
 	}
-	b := f.newBallot(c)
-	b.setSame(size)
+	h := f.newHeader(c)
+	h.same = exactly(size)
 	// Writes still cached on one client would undo the change, and cached pages would outlive it.
 	syncCaches := func() error {
-		if !f.traits.Remote {
+		if f.traits.Coherent {
 			return nil
 		}
-		return f.conclude(ctx, c, f.handle.Sync())
+		return f.agreeOnError(ctx, c, f.bytes.Sync())
 	}
-	return f.collectively(ctx, &b, invalid, func() string { return fmt.Sprint("size ", size) }, func() error {
+	return f.collectively(ctx, &h, invalid, func() string { return fmt.Sprint("size ", size) }, func() error {
 		err := syncCaches()
 		if err != nil {
 			return err
 		}
 		if f.rank == 0 && (size > 0 || c == callSetSize) {
-			err = change(size)
+			err = f.bytes.Do(c.String(), func(file driver.File) error { return change(file, size) })
 		}
-		if err = f.conclude(ctx, c, err); err != nil {
+		if err = f.agreeOnError(ctx, c, err); err != nil {
 			return err
 		}
 		return syncCaches()
@@ -175,10 +198,9 @@ func (f *File) resize(ctx context.Context, c call, size int64, change func(int64
 // Sync makes every rank's writes durable, and writes that others have synced visible.
 // It is collective, and also reports failed requests that nobody has waited for.
 func (f *File) Sync(ctx context.Context) error {
-	b := f.newBallot(callSync)
-	return f.collectively(ctx, &b, nil, nil, func() error {
-		settled, synced := f.bytes.Settle(), f.handle.Sync()
-		return f.conclude(ctx, callSync, cmp.Or(f.takeUnseen(), synced, settled))
+	h := f.newHeader(callSync)
+	return f.collectively(ctx, &h, nil, nil, func() error {
+		return f.agreeOnError(ctx, callSync, cmp.Or(f.takeFailure(), f.bytes.Sync()))
 	})
 }
 
@@ -186,15 +208,13 @@ func (f *File) Sync(ctx context.Context) error {
 // one after another, each as a whole. It is collective.
 func (f *File) SetAtomicity(ctx context.Context, atomic bool) error {
 	var invalid error
-	if atomic && f.traits.Locking == driver.NoLocks && f.lane.node == nil {
+	if atomic && f.traits.Locking == driver.NoLocks && f.private.node == nil {
 		invalid = ErrUnsupportedOperation.errorf("atomic mode across nodes needs file locks: %s", f.noLocksReason())
 	}
-	b := f.newBallot(callSetAtomicity)
-	b.setSame(flag(atomic))
-	return f.collectively(ctx, &b, invalid, func() string { return fmt.Sprint(atomic) }, func() error {
-		f.mutex.Lock()
-		defer f.mutex.Unlock()
-		f.current.atomic = atomic
+	h := f.newHeader(callSetAtomicity)
+	h.same = exactly(bit(atomic))
+	return f.collectively(ctx, &h, invalid, func() string { return fmt.Sprint(atomic) }, func() error {
+		f.changeState(func(s *state) { s.atomic = atomic })
 		return nil
 	})
 }

@@ -1,7 +1,6 @@
 package mpiio
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -12,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/access"
 	"github.com/gompio/gompio/internal/diag"
 	"github.com/gompio/gompio/internal/hint"
@@ -29,11 +29,8 @@ type proposal struct {
 
 // openingHints lays info over the hint files.
 func openingHints(info Info) (hint.Settings, []string, error) {
-	settings := hint.Defaults()
-	warnings, fileErr := settings.ApplyFiles()
-	more, err := settings.Apply(info)
-	warnings = append(warnings, more...)
-	return settings, warnings, hintError(&settings, warnings, cmp.Or(fileErr, err))
+	settings, warnings, err := hint.AtOpen(info)
+	return settings, warnings, hintError(&settings, warnings, err)
 }
 
 func hintError(settings *hint.Settings, warnings []string, err error) error {
@@ -46,30 +43,36 @@ func hintError(settings *hint.Settings, warnings []string, err error) error {
 	return nil
 }
 
-// proposeHints lays info over the hints in force, and notes in b if that changes anything.
-func (f *File) proposeHints(b *ballot, info Info) (proposal, error) {
+// proposeHints lays info over the hints in force, and notes in h if that changes anything.
+func (f *File) proposeHints(h *header, info Info) (*proposal, error) {
+	if len(info) == 0 {
+		return nil, nil
+	}
 	current := f.state().hints
-	p := proposal{settings: *current}
+	p := &proposal{settings: *current}
 	var err error
 	if p.warnings, err = p.settings.Apply(info); p.settings.Driver != current.Driver {
 		if p.settings.Driver != f.target.driver.Name() {
 			err = fmt.Errorf("gompio_driver cannot change from %s once the file is open", f.target.driver.Name())
 		}
 	}
-	b.words[hintedWord] = flag(p.settings != *current || p.warnings != nil)
+	h.set(hintsChanged, p.settings != *current || p.warnings != nil)
 	return p, hintError(&p.settings, p.warnings, err)
 }
 
-// adoptHints puts a proposal in force, if any rank's ballot had one.
-func (f *File) adoptHints(ctx context.Context, b *ballot, p proposal) error {
-	if b.words[hintedWord] == 0 {
+// adoptHints puts a proposal in force, if any rank had one.
+func (f *File) adoptHints(ctx context.Context, h *header, p *proposal) error {
+	if !h.has(hintsChanged) {
 		return nil
 	}
-	settings, err := f.unifyHints(ctx, b.call, p)
+	if p == nil {
+		p = &proposal{settings: *f.state().hints}
+	}
+	settings, err := f.unifyHints(ctx, h.least.call, *p)
 	if err != nil {
 		return err
 	}
-	return f.applyHints(ctx, b.call, settings)
+	return f.applyHints(ctx, h.least.call, settings)
 }
 
 // unifyHints gives all ranks rank 0's value of each hint that must be the same everywhere.
@@ -81,8 +84,8 @@ func (f *File) unifyHints(ctx context.Context, c call, p proposal) (hint.Setting
 			values[i] = math.MinInt64
 		}
 	}
-	if err := f.reduce(ctx, c, values, 0); err != nil {
-		return p.settings, err
+	if err := f.group.Allreduce(ctx, values, 0); err != nil {
+		return p.settings, f.lost(c, err)
 	}
 	overruled := p.settings.SetCommon(values)
 	warnings := append(p.warnings, overruled...)
@@ -90,12 +93,13 @@ func (f *File) unifyHints(ctx context.Context, c call, p proposal) (hint.Setting
 	if overruled != nil && p.settings.Strict() {
 		failure = ErrNotSame.errorf("strict hints: %s", strings.Join(overruled, "; "))
 	}
-	lowest, mine := []int64{math.MinInt64}, digest(strings.Join(warnings, "\n"))&rankMask
+	// The rank goes above the digest, so the least is that of the lowest rank with warnings.
+	mine, said := noValue, int64(uint32(digest(strings.Join(warnings, "\n"))))
 	if warnings != nil {
-		lowest[0] = ^int64(f.rank)<<rankBits | mine
+		mine = exactly(int64(f.rank)<<32 | said)
 	}
-	err := f.conclude(ctx, c, failure, lowest...)
-	if err == nil && (lowest[0]>>rankBits == ^int64(f.rank) || lowest[0]&rankMask != mine) {
+	all, err := f.agreeOnValue(ctx, c, failure, mine)
+	if err == nil && (all.least == mine.least || int64(uint32(all.least)) != said) {
 		for _, warning := range warnings {
 			f.warn(warning)
 		}
@@ -117,33 +121,39 @@ func (f *File) applyHints(ctx context.Context, c call, settings hint.Settings) (
 			return err
 		}
 	}
-	if err := f.lane.engine.Configure(ctx, &f.traits, &aggregation); err != nil {
-		if f.group.Err() != nil {
-			return f.lost(c, err)
-		}
-		// All ranks know that some could not have the memory, and go back to the windows they had.
-		if before := f.current.hints; before != nil && *before != settings {
-			if err := f.applyHints(ctx, c, *before); err != nil {
-				f.group.Revoke(err)
-				return err
-			}
-		}
-		return describe(c, f.name, -1, ErrNoMem.errorf("collective windows: %w", err))
+	engine := f.private.engine
+	if err := engine.Configure(ctx, &f.traits, &aggregation); err != nil {
+		return f.lost(c, err)
 	}
-	read, wanted := settings.Sieving()
-	read, write := f.bytes.Tune(read, wanted)
-	if wanted.Choice == access.Enable && write.Choice != access.Enable && f.rank == 0 {
-		f.warn("hint romio_ds_write=enable is ignored: sieved writes need a readable file whose every writer takes locks")
+	f.changeState(func(s *state) { s.hints, s.aggregators, s.window = &settings, engine.Aggregators(), engine.Window() })
+	f.tuneSieving()
+	if _, wanted := settings.Sieving(); wanted.Choice == access.Enable && !f.mayRewriteHoles() && f.rank == 0 {
+		f.warn("hint romio_ds_write=enable is ignored: sieved writes need a readable file with locks")
 	}
-	f.mutex.Lock()
-	f.current.hints, f.aggregators, f.window = &settings, f.lane.engine.Aggregators(), f.lane.engine.Window()
-	f.readSieving, f.writeSieving = read, write
-	f.mutex.Unlock()
 	if f.verbose && f.rank == 0 {
 		f.explainPlan(c)
 	}
 	return nil
 }
+
+// tuneSieving decides whether writes may rewrite the holes between their pieces, for which all of
+// them must take locks. The program has to allow it, and a mapping makes it needless.
+func (f *File) tuneSieving() {
+	s := f.state()
+	read, write := s.hints.Sieving()
+	allowed := write.Choice == access.Enable || f.mode.has(UniqueOpen) && s.view.anyHoles
+	if !allowed || f.costs.Mappable || !f.mayRewriteHoles() {
+		write.Choice = access.Disable
+	}
+	f.bytes.Tune(read, write)
+}
+
+func (f *File) mayRewriteHoles() bool {
+	return f.traits.Readable && (f.traits.Locking != driver.NoLocks || f.isSoleHandle())
+}
+
+// isSoleHandle reports whether the program has promised that nobody else has the file open.
+func (f *File) isSoleHandle() bool { return f.mode.has(UniqueOpen) && f.comm.Size() == 1 }
 
 // aggregatorsByHost has each node look itself up in cb_config_list.
 func (f *File) aggregatorsByHost(ctx context.Context, c call, settings *hint.Settings) ([]int64, error) {
@@ -151,7 +161,7 @@ func (f *File) aggregatorsByHost(ctx context.Context, c call, settings *hint.Set
 	nodes := f.group.Nodes()
 	limits := make([]int64, slices.Max(nodes)+1)
 	limits[nodes[f.rank]] = settings.AggregatorsOn(host)
-	return limits, f.reduce(ctx, c, limits, 0)
+	return limits, f.lost(c, f.group.Allreduce(ctx, limits, 0))
 }
 
 func (f *File) explainPlan(c call) {
@@ -161,41 +171,44 @@ func (f *File) explainPlan(c call) {
 		}
 		return "suits the driver's traits"
 	}
-	wanted := f.current.hints.Aggregation()
+	s := f.state()
+	wanted := s.hints.Aggregation()
 	diag.Explain("file ready", slog.String("file", f.name), slog.String("call", c.String()),
-		slog.String("provider", f.group.Provider()), slog.Int("ranks", f.group.Size()),
+		slog.String("provider", f.comm.Provider()), slog.Int("ranks", f.group.Size()),
 		slog.String("driver", f.target.driver.Name()), slog.String("driver_reason", f.target.reason),
-		slog.String("aggregators", joinRanks(f.aggregators)),
-		slog.String("aggregators_reason", source(wanted.Aggregators != 0 || wanted.PerNode != nil || f.current.hints.NamesHosts())),
-		slog.Int64("window", f.window), slog.String("window_reason", source(wanted.Window != 0)),
+		slog.String("aggregators", joinRanks(s.aggregators)),
+		slog.String("aggregators_reason", source(wanted.Aggregators != 0 || wanted.PerNode != nil || s.hints.NamesHosts())),
+		slog.Int64("window", s.window), slog.String("window_reason", source(wanted.Window != 0)),
 		slog.String("shared_pointer", f.sharedPointerKind()))
 }
 
 // SetInfo changes the hints that it names. It is collective.
 func (f *File) SetInfo(ctx context.Context, info Info) error {
-	b := f.newBallot(callSetInfo)
-	p, invalid := f.proposeHints(&b, info)
-	return f.collectively(ctx, &b, invalid, nil, func() error { return f.adoptHints(ctx, &b, p) })
+	h := f.newHeader(callSetInfo)
+	p, invalid := f.proposeHints(&h, info)
+	return f.collectively(ctx, &h, invalid, nil, func() error { return f.adoptHints(ctx, &h, p) })
 }
 
 // Info returns the hints in effect, which may differ from those that were asked for.
 func (f *File) Info() Info {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	info := Info(f.current.hints.Report())
-	read, write := f.readSieving, f.writeSieving
+	s := f.state()
+	info := Info(s.hints.Report())
+	read, write := f.bytes.Sieving(false), f.bytes.Sieving(true)
+	if _, wanted := s.hints.Sieving(); wanted.Choice != access.Enable || f.mayRewriteHoles() {
+		write.Choice = wanted.Choice
+	}
 	maps.Copy(info, Info{
-		"cb_buffer_size":             strconv.FormatInt(f.window, 10),
-		"cb_nodes":                   strconv.Itoa(len(f.aggregators)),
-		"romio_aggregator_list":      joinRanks(f.aggregators),
+		"cb_buffer_size":             strconv.FormatInt(s.window, 10),
+		"cb_nodes":                   strconv.Itoa(len(s.aggregators)),
+		"romio_aggregator_list":      joinRanks(s.aggregators),
 		"ind_rd_buffer_size":         strconv.FormatInt(read.Buffer, 10),
 		"ind_wr_buffer_size":         strconv.FormatInt(write.Buffer, 10),
 		"romio_ds_write":             write.Choice.String(),
 		"romio_filesystem_type":      strings.ToUpper(f.target.driver.Name()) + ": gompio driver",
-		"romio_visibility_immediate": strconv.FormatBool(!f.traits.Remote),
+		"romio_visibility_immediate": strconv.FormatBool(f.traits.Coherent),
 		"mpi_memory_alloc_kinds":     "system,mpi",
 		"gompio_version":             diag.Version(),
-		"gompio_provider":            f.group.Provider(),
+		"gompio_provider":            f.comm.Provider(),
 		"gompio_shared_pointer":      f.sharedPointerKind(),
 	})
 	maps.Copy(info, f.traits.Hints)
@@ -204,9 +217,9 @@ func (f *File) Info() Info {
 
 func (f *File) sharedPointerKind() string {
 	switch {
-	case f.lane.node != nil:
+	case f.private.node != nil:
 		return "memory"
-	case f.lane.counter != nil:
+	case f.private.counter != nil:
 		return "service"
 	}
 	return "file"

@@ -131,9 +131,9 @@ func TestEngineExplainsItself(t *testing.T) {
 	log := captureLog(t)
 	t.Setenv("GOMPIO_VERBOSE", "1")
 	t.Setenv("GOMPIO_STATS", "1")
-	twoNodes.withFile(t, 3, create, "", writeInterleaved)
+	twoNodes.withFile(t, 3, create, "", writeInterleaved, remote(ufs.New()))
 	for _, said := range []string{
-		"provider=local", "driver=ufs", `aggregators="0 1 2"`, "window=", "algorithm=two_phase", "small pieces interleave",
+		"provider=local", "driver=ufs", `aggregators="0 1"`, "window=", "algorithm=two_phase", "estimated direct",
 		"bytes_written=6", "write_requests=1", "slowest_rank=",
 	} {
 		assert.Contains(t, log.String(), said)

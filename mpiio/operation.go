@@ -3,33 +3,37 @@ package mpiio
 import (
 	"cmp"
 	"context"
-	"math"
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/access"
 	"github.com/gompio/gompio/internal/datatype/typemap"
-	"github.com/gompio/gompio/internal/veto"
 )
 
 // An operation is one data access, from its checked arguments to its place in the file.
 // Every read and write call is prepare, then place, then run.
 type operation struct {
 	call call
-	state
+	*state
 	memory  memory
 	convert converter // nil if the buffer holds the file's own bytes
-	// etypes is the length of the request. transfer is all of it, once placed.
-	etypes   int64
-	transfer access.Transfer
+	// etypes is the length of the request. Once it has its position, transfer is all of it.
+	etypes, position int64
+	transfer         access.Transfer
 	// reservedTo is where the operation left the rank's own pointer.
 	reservedTo int64
-	background bool
+	// background says that a worker runs it, and early that it was read before its agreement, when
+	// the file had seen earlyAt rounds of writes.
+	background, early bool
+	earlyAt           int
+	// moved counts bytes of the file.
+	moved int64
+	err   error
 }
 
 // prepare checks all that does not depend on the position.
-func (f *File) prepare(ctx context.Context, op *operation, c call, b Buffer) error {
+func (f *File) prepare(op *operation, c call, b Buffer) error {
 	op.call, op.state = c, f.state()
-	if err := cmp.Or(veto.From(ctx), op.memory.resolve(b), f.mode.allows(c)); err != nil {
+	if err := cmp.Or(op.memory.resolve(b), f.mode.allows(c)); err != nil {
 		return err
 	}
 	v, m := op.view, &op.memory
@@ -69,7 +73,7 @@ func (f *File) prepare(ctx context.Context, op *operation, c call, b Buffer) err
 // placeAt puts the operation at a position of its view.
 func (op *operation) placeAt(position int64) (err error) {
 	t := &op.transfer
-	switch {
+	switch op.position = position; {
 	case position < 0:
 		return ErrArg.errorf("offset %d is negative", position)
 	case t.Length > 0:
@@ -81,7 +85,7 @@ func (op *operation) placeAt(position int64) (err error) {
 // begin does the local part of an access, on the caller's goroutine: it checks the arguments and
 // reserves the position. An ordered access gets its position later, from the other ranks.
 func (f *File) begin(ctx context.Context, op *operation, c call, offset int64, b Buffer) (err error) {
-	if err := f.prepare(ctx, op, c, b); err != nil {
+	if err := f.prepare(op, c, b); err != nil {
 		return err
 	}
 	switch {
@@ -108,14 +112,14 @@ func (f *File) begin(ctx context.Context, op *operation, c call, offset int64, b
 
 // giveBack returns to the rank's own pointer what an access reserved but did not move,
 // unless the pointer has moved on since.
-func (f *File) giveBack(op *operation, moved int64) {
-	if op.call&(explicitOffset|sharedPointer) != 0 || moved == op.transfer.Length {
+func (f *File) giveBack(op *operation) {
+	if op.call&(explicitOffset|sharedPointer) != 0 || op.moved == op.transfer.Length {
 		return
 	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.current.view == op.view && f.pointer == op.reservedTo {
-		f.pointer -= op.etypes - moved/op.view.etypeSize
+	if f.state().view == op.view && f.pointer == op.reservedTo {
+		f.pointer -= op.etypes - op.moved/op.view.etypeSize
 	}
 }
 
@@ -124,35 +128,59 @@ func (f *File) access(ctx context.Context, c call, offset int64, b Buffer) (Stat
 	if f.closed.Load() {
 		return Status{}, f.local(c, nil)
 	}
-	var op operation
-	var moved int64
-	invalid := f.begin(ctx, &op, c, offset, b)
-	err := invalid
 	if c.is(collective) {
-		if err = f.awaitCollectives(ctx, c); err == nil {
-			moved, err = f.runTogether(ctx, &op, invalid)
-		}
-	} else if invalid == nil {
-		moved, err = f.runAlone(ctx, &op)
+		return f.accessTogether(ctx, c, offset, b)
 	}
-	if invalid == nil {
-		f.giveBack(&op, moved)
+	var op operation
+	if op.err = f.begin(ctx, &op, c, offset, b); op.err == nil {
+		op.moved, op.err = f.runAlone(ctx, &op)
+		f.giveBack(&op)
 	}
-	return f.finish(&op, moved, err)
+	return f.finish(&op)
 }
 
-// finish turns the file bytes that an operation moved into its result.
-func (f *File) finish(op *operation, moved int64, err error) (Status, error) {
-	if moved > 0 && op.convert != nil {
+func (f *File) accessTogether(ctx context.Context, c call, offset int64, b Buffer) (Status, error) {
+	op := &f.blocking
+	defer func() { *op = operation{} }()
+	invalid := f.begin(ctx, op, c, offset, b)
+	op.err = invalid
+	if f.runBlocking(ctx, op); invalid == nil {
+		f.giveBack(op)
+	}
+	return f.finish(op)
+}
+
+// runBlocking runs a collective on the caller's goroutine, after those that are queued.
+func (f *File) runBlocking(ctx context.Context, op *operation) {
+	if err := f.drain(ctx, op.call, &f.collectives); err != nil {
+		op.err = err
+		return
+	}
+	f.runTogether(ctx, batch{op})
+}
+
+// finish turns what an operation came to into its result.
+func (f *File) finish(op *operation) (Status, error) {
+	status := Status{Bytes: op.moved}
+	if op.moved > 0 && op.convert != nil {
 		t := op.memory.typemap()
-		moved = t.BytesOf(typemap.Native, t.ElementsIn(op.view.rep.sizes, moved))
+		status.Bytes = t.BytesOf(typemap.Native, t.ElementsIn(op.view.rep.sizes, op.moved))
 	}
-	if op.call.is(writes) {
-		f.counters.BytesWritten.Add(moved)
+	if op.call.is(sharedPointer) {
+		status.Offset = op.position
+	}
+	if !op.call.is(writes) {
+		f.counters.BytesRead.Add(status.Bytes)
 	} else {
-		f.counters.BytesRead.Add(moved)
+		f.counters.BytesWritten.Add(status.Bytes)
+		if alone := !op.call.is(collective) || !f.private.group.Concurrent(); alone && !f.wrote.Load() {
+			f.wrote.Store(true)
+		}
 	}
-	return Status{Bytes: moved}, describe(op.call, f.name, f.rank, err)
+	if op.err == nil {
+		return status, nil
+	}
+	return status, describe(op.call, f.name, f.rank, op.err)
 }
 
 // runAlone moves an operation's bytes with no other rank, and returns how many of the file's.
@@ -168,6 +196,7 @@ func (f *File) runAlone(ctx context.Context, op *operation) (moved int64, err er
 	}
 	lo, hi, _ := t.File.Span(t.FilePos, t.Length)
 	t.Locked = true
+	defer func() { t.Locked = false }()
 	err = f.bytes.Hold(ctx, lo, hi, t.Write, func() (err error) {
 		moved, err = f.moveAlone(ctx, op)
 		return err
@@ -177,15 +206,12 @@ func (f *File) runAlone(ctx context.Context, op *operation) (moved int64, err er
 
 // takeTurn makes an access atomic without file locks, among ranks that share memory.
 func (f *File) takeTurn(ctx context.Context, op *operation) (int64, error) {
-	node, g := f.lane.node, f.group
-	if op.background {
-		g = g.Background()
-	}
-	ticket := f.group.Advance(&node.tickets, 1) - 1
+	node, g := f.private.node, f.groupFor(op)
+	ticket := g.Advance(&node.tickets, 1) - 1
 	if err := g.Await(ctx, &node.serving, ticket); err != nil {
 		return 0, f.lost(op.call, err)
 	}
-	defer f.group.Advance(&node.serving, 1)
+	defer g.Advance(&node.serving, 1)
 	return f.moveAlone(ctx, op)
 }
 
@@ -193,11 +219,7 @@ func (f *File) moveAlone(ctx context.Context, op *operation) (int64, error) {
 	if op.convert == nil {
 		return f.bytes.Move(ctx, &op.transfer)
 	}
-	t := &op.transfer
-	if t.Write && t.File.Contiguous(t.FilePos, t.Length) {
-		f.bytes.Reserve(t.File.Offset(t.FilePos), t.Length)
-	}
-	s := newStage(op, f.bytes.StagingSize(t.Write))
+	s := newStage(op, f.bytes.Sieving(op.transfer.Write).Buffer)
 	defer s.release()
 	for !s.done() {
 		part, err := s.next(ctx)
@@ -211,6 +233,3 @@ func (f *File) moveAlone(ctx context.Context, op *operation) (int64, error) {
 	}
 	return s.moved, nil
 }
-
-// nowhere is an offset that no failure lies beyond.
-const nowhere = math.MaxInt64

@@ -18,7 +18,7 @@ func (f *File) Seek(offset int64, whence int) (int64, error) {
 	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	position, err := f.seekTarget(f.current.view, f.pointer, offset, whence)
+	position, err := f.seekTarget(f.state().view, f.pointer, offset, whence)
 	if err == nil {
 		f.pointer = position
 	}
@@ -32,6 +32,13 @@ func (f *File) Position() (int64, error) {
 	return f.pointer, f.local(callGetPosition, f.mode.allows(callGetPosition))
 }
 
+func checkWhence(whence int) error {
+	if whence < io.SeekStart || whence > io.SeekEnd {
+		return ErrArg.errorf("whence %d is none of start, current and end", whence)
+	}
+	return nil
+}
+
 func (f *File) seekTarget(v *view, current, offset int64, whence int) (int64, error) {
 	var from int64
 	switch whence {
@@ -39,13 +46,13 @@ func (f *File) seekTarget(v *view, current, offset int64, whence int) (int64, er
 	case io.SeekCurrent:
 		from = current
 	case io.SeekEnd:
-		size, err := f.handle.Size()
+		size, err := f.bytes.Size()
 		if err != nil {
 			return 0, err
 		}
 		from = v.end(size)
 	default:
-		return 0, ErrArg.errorf("whence %d is none of start, current and end", whence)
+		return 0, checkWhence(whence)
 	}
 	switch {
 	case offset > math.MaxInt64-from:
@@ -61,21 +68,22 @@ func (f *File) seekTarget(v *view, current, offset int64, whence int) (int64, er
 // It is collective, and all ranks must give the same arguments.
 func (f *File) SeekShared(ctx context.Context, offset int64, whence int) (position int64, err error) {
 	v := f.state().view
-	says := func() string { return fmt.Sprintf("offset %d from whence %d", offset, whence) }
-	b := f.newBallot(callSeekShared)
-	b.setSame(digest(says()))
-	err = f.collectively(ctx, &b, cmp.Or(f.mode.allows(callSeekShared), v.checkShared()), says, func() error {
+	argument := func() string { return fmt.Sprintf("offset %d from whence %d", offset, whence) }
+	h := f.newHeader(callSeekShared)
+	h.same = exactly(digest(argument()))
+	err = f.collectively(ctx, &h, cmp.Or(f.mode.allows(callSeekShared), v.checkShared(), checkWhence(whence)), argument, func() error {
 		// Ranks may see different sizes or views, so one of them decides.
 		var failure error
-		target := []int64{0}
+		var mine int64
 		if f.rank == 0 {
-			target[0], failure = f.seekTarget(v, f.shared.agreedPosition(&b), offset, whence)
+			mine, failure = f.seekTarget(v, f.shared.agreedPosition(&h), offset, whence)
 		}
-		if err := f.conclude(ctx, callSeekShared, failure, target...); err != nil {
+		target, err := f.agreeOnValue(ctx, callSeekShared, failure, exactly(mine))
+		if err != nil {
 			return err
 		}
-		position = target[0]
-		f.shared.moveTo(position, &b)
+		position = target.greatest
+		f.shared.moveTo(position, &h)
 		return nil
 	})
 	return position, err
@@ -102,42 +110,42 @@ func (v *view) checkShared() error {
 
 // sharedPointerState is one rank's knowledge of the shared pointer.
 //
-// Only independent accesses touch the lane's counter, which never goes back. The pointer is base
+// Only independent accesses touch the fileComm's counter, which never goes back. The pointer is base
 // plus what the counter has gained since mark. Each rank remembers the most that it saw the counter
-// reach, so the greatest of those in a ballot is its value, and collective calls just move base.
+// reach, so the greatest of those in a header is its value, and collective calls just move base.
 type sharedPointerState struct {
-	lane *lane
-	file *counterFile // for a lane with no counter
+	private *fileComm
+	file    *counterFile // for a transport with no counter
 
 	mutex      sync.Mutex
 	base, mark int64
 }
 
 func (s *sharedPointerState) open(f *File, position, counted int64) {
-	s.lane, s.base, s.mark = f.lane, position, counted
-	if s.lane.counter == nil {
+	s.private, s.base, s.mark = f.private, position, counted
+	if s.private.counter == nil {
 		s.file, s.mark = newCounterFile(f), 0
-		s.lane.counted.Store(0)
+		s.private.counted.Store(0)
 	}
 }
 
-func (s *sharedPointerState) fillIn(b *ballot) {
-	b.words[counterWord] = s.lane.counted.Load()
-	b.words[counterFileWord] = flag(s.file != nil && s.file.awaitsOthers())
+func (s *sharedPointerState) fillIn(h *header) {
+	h.counter = s.private.counted.Load()
+	h.set(counterFileOpened, s.file != nil && s.file.awaitsOthers())
 }
 
-// agreedPosition returns the pointer as it stood when the last rank cast b.
-func (s *sharedPointerState) agreedPosition(b *ballot) int64 {
+// agreedPosition returns the pointer as it stood when the last rank brought h.
+func (s *sharedPointerState) agreedPosition(h *header) int64 {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return s.base + b.words[counterWord] - s.mark
+	return s.base + h.counter - s.mark
 }
 
-// moveTo sets the pointer, in a collective call that began with b.
-func (s *sharedPointerState) moveTo(position int64, b *ballot) {
+// moveTo sets the pointer, in a collective call that began with h.
+func (s *sharedPointerState) moveTo(position int64, h *header) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.base, s.mark = position, b.words[counterWord]
+	s.base, s.mark = position, h.counter
 }
 
 // advanceShared reserves etypes at the shared pointer, and returns where they start.
@@ -148,7 +156,7 @@ func (f *File) advanceShared(ctx context.Context, etypes int64) (counted int64, 
 	s := &f.shared
 	if s.file != nil {
 		counted, err = s.file.add(ctx, etypes)
-	} else if counted, err = s.lane.counter.Add(ctx, etypes); err != nil {
+	} else if counted, err = s.private.counter.Add(ctx, etypes); err != nil {
 		err = classified{ErrProcAborted, err}
 	}
 	if err != nil {
@@ -156,8 +164,8 @@ func (f *File) advanceShared(ctx context.Context, etypes int64) (counted int64, 
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if counted+etypes > s.lane.counted.Load() {
-		s.lane.counted.Store(counted + etypes)
+	if counted+etypes > s.private.counted.Load() {
+		s.private.counted.Store(counted + etypes)
 	}
 	position := s.base + counted - s.mark
 	if position < 0 {

@@ -6,20 +6,33 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/gompio/gompio/internal/access"
 )
 
+// handOffTime is about what it costs to pass a request to another thread and hear back.
+const handOffTime = 30 * time.Microsecond
+
 // A Request is a nonblocking access under way. Its buffer belongs to it until it is done.
 // The context that started it governs it to its end.
+//
+// A small independent access to a local file is done when its call returns. Others run in the
+// background, or in Wait if that comes first. Collectives that are queued together share their
+// agreements and their exchange.
 type Request struct {
 	file *File
+	ctx  context.Context
 	op   operation
-	done chan struct{}
 
-	moved  int64
-	status Status
-	err    error
+	// These belong to the queue, and are guarded by its mutex.
+	queue   *queue
+	next    *Request
+	started bool
+	done    chan struct{}
+
+	status   Status
+	finished atomic.Bool
 	// seen says that the user has had the result. unagreed marks a collective that ran without
 	// the other ranks, whose outcome they have yet to hear.
 	seen     atomic.Bool
@@ -34,11 +47,18 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 	if r == nil {
 		return Status{}, errNoRequest
 	}
-	if err := r.file.wait(ctx, r); err != nil {
+	if err := r.await(ctx); err != nil {
 		return Status{}, describe(r.op.call, r.file.name, r.file.rank, classified{ErrOther, err})
 	}
 	r.seen.Store(true)
-	return r.status, r.err
+	return r.status, r.op.err
+}
+
+func (r *Request) await(ctx context.Context) error {
+	if r.Finished() {
+		return nil
+	}
+	return r.queue.wait(ctx, r)
 }
 
 // Test returns the result if the access is done. It never waits.
@@ -46,37 +66,60 @@ func (r *Request) Test() (status Status, done bool, err error) {
 	if r == nil {
 		return Status{}, true, errNoRequest
 	}
-	if !r.finished() {
-		r.file.group.Poll()
-	}
-	if !r.finished() {
+	if !r.Poll() {
 		return Status{}, false, nil
 	}
 	r.seen.Store(true)
-	return r.status, true, r.err
+	return r.status, true, r.op.err
 }
+
+// Poll is Test without the result, for bindings that complete several requests or none.
+// Sync or Close reports a failure that neither Wait nor Test has returned.
+func (r *Request) Poll() (done bool) {
+	if !r.Finished() {
+		r.queue.handOff()
+		r.file.private.group.Poll()
+	}
+	return r.Finished()
+}
+
+// Finished reports whether the access is done. Unlike Poll, it does nothing to bring that about.
+func (r *Request) Finished() bool { return r.finished.Load() }
+
+var alreadyDone = func() chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
+}()
 
 // Done returns a channel that is closed when the access is done. On a C MPI below
 // MPI_THREAD_MULTIPLE an access across nodes advances only during Wait, Test or an MPI call.
-func (r *Request) Done() <-chan struct{} { return r.done }
-
-func (r *Request) finished() bool {
-	select {
-	case <-r.done:
-		return true
-	default:
-		return false
+func (r *Request) Done() <-chan struct{} {
+	if r.queue == nil {
+		return alreadyDone
 	}
+	r.queue.mutex.Lock()
+	defer r.queue.mutex.Unlock()
+	if r.Finished() {
+		return alreadyDone
+	}
+	if r.queue.makeDue(); r.done == nil {
+		r.done = make(chan struct{})
+	}
+	return r.done
 }
 
-// pending is a file's work in the background.
-type pending struct {
-	// requests are those still running, and those that failed.
-	requests []*Request
-	// collective is the latest collective. They run in the order in which they began.
-	collective *Request
-	// split is the split collective that has begun and not ended.
-	split *Request
+// complete publishes the result of a request that has run.
+func (r *Request) complete() {
+	f := r.file
+	r.status, r.op.err = f.finish(&r.op)
+	r.op.memory, r.op.transfer.Buffer = memory{}, nil // The file may keep the request for long.
+	if r.op.err != nil {
+		f.keepFailure(r)
+	}
+	if r.finished.Store(true); r.done != nil {
+		close(r.done)
+	}
 }
 
 // start is every nonblocking read and write.
@@ -84,15 +127,24 @@ func (f *File) start(ctx context.Context, c call, offset int64, b Buffer) (*Requ
 	if f.closed.Load() {
 		return nil, f.local(c, nil)
 	}
-	r := &Request{file: f, done: make(chan struct{})}
+	r := &Request{file: f, ctx: ctx}
 	r.op.call = c
 	invalid := f.checkBackground(c)
 	if invalid == nil {
 		invalid = f.begin(ctx, &r.op, c, offset, b)
 	}
-	invalid = f.local(c, invalid)
-	if invalid == nil || c.is(collective) {
-		f.launch(ctx, r, invalid)
+	switch invalid = f.local(c, invalid); {
+	case c.is(collective):
+		f.postCollective(r, invalid)
+	case invalid != nil:
+	case f.cheap(&r.op):
+		r.op.moved, r.op.err = f.runAlone(ctx, &r.op)
+		if r.complete(); r.op.err != nil {
+			f.finishOnReturn()
+		}
+	default:
+		f.finishOnReturn()
+		f.independents.post(r)
 	}
 	if invalid != nil {
 		return nil, invalid
@@ -100,144 +152,118 @@ func (f *File) start(ctx context.Context, c call, offset int64, b Buffer) (*Requ
 	return r, nil
 }
 
+// postCollective queues even an invalid call, which runs only to tell the other ranks.
+func (f *File) postCollective(r *Request, invalid error) {
+	r.op.err, r.unagreed = invalid, !f.private.group.Concurrent()
+	r.seen.Store(invalid != nil)
+	f.finishOnReturn()
+	f.collectives.post(r)
+}
+
+// cheap reports whether an independent operation costs less than a hand-off, and can wait for nobody.
+func (f *File) cheap(op *operation) bool {
+	t := &op.transfer
+	if t.Length == 0 || !f.costs.Mappable || op.atomic || op.convert != nil {
+		return t.Length == 0
+	}
+	plan := f.costs.Plan(&access.Request{Summary: t.Summary(0, t.Length), Write: t.Write, Sieving: f.bytes.Sieving(t.Write)})
+	return plan.Time() < handOffTime
+}
+
 // checkBackground refuses a forced algorithm that the transport cannot run in the background.
 func (f *File) checkBackground(c call) error {
-	choice, binding := f.state().hints.Collective(c.is(writes))
-	if c.is(collective) && binding && choice == access.Enable && !f.group.Concurrent() {
+	if !c.is(collective) || f.private.group.Concurrent() {
+		return nil
+	}
+	if choice, binding := f.state().hints.Collective(c.is(writes)); binding && choice == access.Enable {
 		return ErrUnsupportedOperation.errorf(
-			"gompio_algorithm is two_phase, but over provider %s a nonblocking collective is independent", f.group.Provider())
+			"gompio_algorithm is two_phase, but over provider %s a nonblocking collective is independent", f.private.group.Provider())
 	}
 	return nil
 }
 
-// launch runs a request in the background. An invalid one runs only to tell the other ranks.
-func (f *File) launch(ctx context.Context, r *Request, invalid error) {
-	together := r.op.call.is(collective) && f.group.Concurrent()
-	r.unagreed = r.op.call.is(collective) && !together
-	r.seen.Store(invalid != nil)
-
-	f.mutex.Lock()
-	previous := f.pending.collective
-	if r.op.call.is(collective) {
-		f.pending.collective = r
-	}
-	f.pending.requests = append(f.pending.requests, r)
-	f.mutex.Unlock()
-
-	f.group.Go(func() {
-		err := invalid
-		r.op.background = true
-		if previous != nil && r.op.call.is(collective) {
-			<-previous.done
-		}
-		if together {
-			f.inBackground.Store(true)
-			r.moved, err = f.runTogether(ctx, &r.op, invalid)
-			f.inBackground.Store(false)
-		} else if invalid == nil {
-			r.moved, err = f.runAlone(ctx, &r.op)
-		}
-		r.status, r.err = f.finish(&r.op, r.moved, err)
-		r.op.memory, r.op.transfer.Buffer = memory{}, nil // The file may keep the request for long.
-		if r.err == nil {
-			f.forget(func(other *Request) bool { return other == r })
-		}
-		close(r.done)
-	})
+// finishOnReturn has comm.Run finish the file's requests, should the rank's function return before them.
+func (f *File) finishOnReturn() {
+	f.registered.Do(func() { f.unregister = f.private.group.OnReturn(f.WaitAll) })
 }
 
-// forget drops the requests that match from the pending ones.
-func (f *File) forget(matches func(*Request) bool) {
+// WaitAll waits for this rank's requests on the file, and returns the first failure that no Wait or
+// Test has returned. It is not collective, and has no counterpart in MPI.
+func (f *File) WaitAll(ctx context.Context) error {
+	if err := cmp.Or(f.independents.wait(ctx, nil), f.collectives.wait(ctx, nil)); err != nil {
+		return describe(callWaitAll, f.name, f.rank, classified{ErrOther, err})
+	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	f.pending.requests = slices.DeleteFunc(f.pending.requests, matches)
-}
-
-func (f *File) wait(ctx context.Context, r *Request) error {
-	if r == nil || r.finished() {
-		return nil
-	}
-	return f.group.Wait(ctx, r.done)
-}
-
-// awaitCollectives lets a blocking collective follow those in the background.
-func (f *File) awaitCollectives(ctx context.Context, c call) error {
-	f.mutex.Lock()
-	latest := f.pending.collective
-	f.mutex.Unlock()
-	return f.abandonOn(c, f.wait(f.group.Cancellable(ctx), latest))
-}
-
-// awaitAll waits for every request.
-func (f *File) awaitAll(ctx context.Context, c call) error {
-	f.mutex.Lock()
-	requests := slices.Clone(f.pending.requests)
-	f.mutex.Unlock()
-	for _, r := range requests {
-		if err := f.wait(f.group.Cancellable(ctx), r); err != nil {
-			return f.abandonOn(c, err)
+	var err error
+	for _, r := range f.failures {
+		if !r.seen.Swap(true) {
+			err = cmp.Or(err, r.op.err)
 		}
 	}
-	return nil
+	return err
 }
 
-// awaitOrdered waits for a split ordered access, which moves the shared pointer.
-func (f *File) awaitOrdered(ctx context.Context) error {
-	f.mutex.Lock()
-	r := f.pending.split
-	f.mutex.Unlock()
-	if r == nil || !r.op.call.is(sharedPointer) {
+// drain lets a blocking collective follow the requests of a queue. A rank that gives up tells the others.
+func (f *File) drain(ctx context.Context, c call, q *queue) error {
+	if q.outstanding.Load() == 0 {
 		return nil
 	}
-	return f.wait(ctx, r)
-}
-
-// abandonOn tells the other ranks that this one gave up before it reached a collective.
-func (f *File) abandonOn(c call, err error) error {
+	err := q.wait(f.private.group.Cancellable(ctx), nil)
 	if err != nil {
-		f.group.Revoke(err)
+		f.private.group.Revoke(err)
 	}
 	return f.lost(c, err)
 }
 
-// unagreedFailure returns the first collective that failed without the other ranks, or nil.
-func (f *File) unagreedFailure() *Request {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	for _, r := range f.pending.requests {
-		if r.finished() && r.err != nil && r.unagreed {
-			return r
-		}
+func (f *File) drainAll(ctx context.Context, c call) error {
+	if err := f.drain(ctx, c, &f.collectives); err != nil {
+		return err
 	}
-	return nil
+	return f.drain(ctx, c, &f.independents)
 }
 
-// voteOwing is a vote in which a rank with no other objection reports a collective that failed
-// without the others. If the verdict is another error, that failure stays for Sync or Close.
-func (f *File) voteOwing(ctx context.Context, b *ballot, objection error, says func() string) error {
-	owed := f.unagreedFailure()
-	if owed == nil {
-		return f.vote(ctx, b, objection, says)
+// keepFailure remembers a failed request until somebody has heard of it.
+func (f *File) keepFailure(r *Request) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if len(f.failures) == cap(f.failures) {
+		f.failures = slices.DeleteFunc(f.failures, func(r *Request) bool { return r.seen.Load() && !r.unagreed })
+		f.failures = slices.Grow(f.failures, len(f.failures))
 	}
-	err := f.vote(ctx, b, cmp.Or(objection, owed.err), says)
-	if errors.Is(err, owed.err) {
-		owed.seen.Store(true)
+	f.failures = append(f.failures, r)
+}
+
+// takeFailure returns a failure that the user would otherwise never hear of, and forgets all failures.
+func (f *File) takeFailure() (err error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	for _, r := range f.failures {
+		if r.unagreed || !r.seen.Load() {
+			err = cmp.Or(err, r.op.err)
+		}
 	}
-	f.forget(func(r *Request) bool {
-		r.unagreed = false
-		return r.finished() && r.seen.Load()
-	})
+	f.failures = nil
 	return err
 }
 
-// takeUnseen returns a failure that the user would otherwise never hear of, and forgets all failures.
-func (f *File) takeUnseen() (err error) {
-	f.forget(func(r *Request) bool {
-		finished := r.finished()
-		if finished && (r.unagreed || !r.seen.Load()) {
-			err = cmp.Or(err, r.err)
+// agreeOwing is agree for a transport on which nonblocking collectives run alone: a rank with no other
+// error reports the first of them that failed. If another error wins, that one stays for Sync or Close.
+func (f *File) agreeOwing(ctx context.Context, h *header, invalid error, argument func() string) error {
+	var owed *Request
+	f.mutex.Lock()
+	for _, r := range slices.Backward(f.failures) {
+		if r.unagreed {
+			owed, r.unagreed = r, false
 		}
-		return finished
-	})
+	}
+	f.mutex.Unlock()
+	if owed == nil {
+		return f.agree(ctx, h, invalid, argument)
+	}
+	err := f.agree(ctx, h, cmp.Or(invalid, owed.op.err), argument)
+	if errors.Is(err, owed.op.err) {
+		owed.seen.Store(true)
+	}
 	return err
 }

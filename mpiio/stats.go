@@ -19,8 +19,9 @@ type Stats struct {
 	FileBytes int64
 	// ReadRequests, WriteRequests and Locks count driver calls, which are usually one system call each.
 	ReadRequests, WriteRequests, Locks int64
-	// Sieves counts the stretches that were read whole for the sake of their pieces.
-	Sieves int64
+	// Sieves counts the stretches that were read whole for the sake of their pieces, and Mappings
+	// those whose pieces were copied through a mapping of the file.
+	Sieves, Mappings int64
 	// TwoPhaseCalls and BypassedCalls count collective accesses by their path, and Rounds the
 	// steps of the exchange.
 	TwoPhaseCalls, BypassedCalls, Rounds int64
@@ -28,7 +29,8 @@ type Stats struct {
 	// described pieces to aggregators.
 	Messages, MessageBytes, MetadataBytes int64
 	// Exchange is time spent moving data between ranks, IO time in the driver, and Waiting time
-	// for other ranks, locks and background I/O.
+	// for other ranks, locks and background I/O. On a local disk, short steps are timed only
+	// if GOMPIO_STATS or GOMPIO_PROFILE is set.
 	Exchange, IO, Waiting time.Duration
 }
 
@@ -44,8 +46,8 @@ func (s Stats) String() string {
 // traffic is a count of what a rank sent.
 type traffic struct{ messages, bytes int64 }
 
-func (l *lane) traffic() (t traffic) {
-	t.messages, t.bytes = l.group.Traffic()
+func (c *fileComm) traffic() (t traffic) {
+	t.messages, t.bytes = c.group.Traffic()
 	return t
 }
 
@@ -55,12 +57,12 @@ func (f *File) Stats() Stats {
 	sent := f.trafficAtClose
 	f.mutex.Unlock()
 	if sent == nil {
-		sent = new(f.lane.traffic())
+		sent = new(f.private.traffic())
 	}
 	c := &f.counters
 	return Stats{
 		BytesRead: c.BytesRead.Load(), BytesWritten: c.BytesWritten.Load(), FileBytes: c.FileBytes.Load(),
-		ReadRequests: c.Reads.Load(), WriteRequests: c.Writes.Load(), Locks: c.Locks.Load(), Sieves: c.Sieves.Load(),
+		ReadRequests: c.Reads.Load(), WriteRequests: c.Writes.Load(), Locks: c.Locks.Load(), Sieves: c.Sieves.Load(), Mappings: c.Mappings.Load(),
 		TwoPhaseCalls: c.TwoPhaseCalls.Load(), BypassedCalls: c.BypassedCalls.Load(), Rounds: c.Rounds.Load(),
 		Messages: sent.messages - f.trafficAtOpen.messages, MessageBytes: sent.bytes - f.trafficAtOpen.bytes,
 		MetadataBytes: c.MetadataBytes.Load(),
@@ -68,11 +70,11 @@ func (f *File) Stats() Stats {
 	}
 }
 
-// freezeTraffic stops the file from counting the messages of the lane's next user.
+// freezeTraffic stops the file from counting the messages of the fileComm's next user.
 func (f *File) freezeTraffic() {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	f.trafficAtClose = new(f.lane.traffic())
+	f.trafficAtClose = new(f.private.traffic())
 }
 
 // reportStats has rank 0 log the sums of all ranks, the longest times, and the slowest rank.
@@ -87,15 +89,15 @@ func (f *File) reportStats(ctx context.Context) error {
 		// The slowest rank is the one that the others wait for.
 		-int64(s.Waiting),
 	}
-	if err := f.reduce(ctx, callClose, words, len(names)); err != nil {
-		return err
+	if err := f.group.Allreduce(ctx, words, len(names)); err != nil {
+		return f.lost(callClose, err)
 	}
 	times, slowest := words[len(names):], []int64{-1}
 	if times[3] == -int64(s.Waiting) {
 		slowest[0] = int64(f.rank)
 	}
-	if err := f.reduce(ctx, callClose, slowest, 0); err != nil || f.rank != 0 {
-		return err
+	if err := f.group.Allreduce(ctx, slowest, 0); err != nil || f.rank != 0 {
+		return f.lost(callClose, err)
 	}
 	attrs := []slog.Attr{slog.String("file", f.name), slog.Int("ranks", f.group.Size())}
 	for i, name := range names {

@@ -17,6 +17,7 @@ import (
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/datatype"
 	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/fs/ufs"
 	"github.com/gompio/gompio/internal/testutil/commtest"
 	"github.com/gompio/gompio/mpiio"
 )
@@ -174,6 +175,18 @@ func (d retraited) Open(name string, options driver.OpenOptions) (driver.File, e
 }
 
 func (f retraitedFile) Traits() driver.Traits { return f.traits }
+
+var (
+	sievedWrites = mpiio.WithInfo(mpiio.Info{"romio_ds_write": "enable"})
+	unmapped     = mpiio.WithDriver(retraited{ufs.New(), func(*driver.Traits) {}})
+)
+
+// remote makes a driver's files claim the costs of a file server.
+func remote(d driver.Driver) mpiio.Option {
+	return mpiio.WithDriver(retraited{d, func(t *driver.Traits) {
+		t.Remote, t.Coherent, t.Latency, t.Bandwidth = true, false, time.Millisecond, 300<<20
+	}})
+}
 
 type logBuffer struct {
 	mutex sync.Mutex

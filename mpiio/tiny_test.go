@@ -27,7 +27,7 @@ func TestTinyWritesKeepHolesAndForgetEarlierCalls(t *testing.T) {
 		}
 		r.EqualValues(len(calls), r.Stats().TwoPhaseCalls)
 		r.Equal(r.me == 0, r.Stats().WriteRequests > 0)
-	})
+	}, mpiio.WithInfo(mpiio.Info{"romio_cb_write": "enable"}))
 	assert.Equal(t, "aEEFcc..D...gg.", contents(t, path))
 }
 

@@ -33,6 +33,8 @@ type view struct {
 	etypeSize int64
 	// sameEtype says that all ranks count in the same unit, which the shared pointer needs.
 	sameEtype bool
+	// anyHoles says that some rank's view skips bytes.
+	anyHoles bool
 }
 
 var byteView = func() *view {
@@ -93,6 +95,12 @@ func checkOrder(filetype *layout.Layout, mode Mode) error {
 }
 
 func (v *view) empty() bool { return v.stream.Tile.Size() == 0 }
+
+func (v *view) hasHoles() bool {
+	lo, hi := v.stream.Tile.Bounds()
+	size := v.stream.Tile.Size()
+	return hi-lo != size || v.stream.Extent != size || v.stream.Order() != layout.Disjoint
+}
 
 // locate returns the stream and the place in it of n > 0 data bytes from a position.
 func (v *view) locate(position, n int64) (layout.Stream, int64, error) {
@@ -159,34 +167,36 @@ func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }
 // SetView changes what this rank sees of the file, and puts both file pointers at 0.
 // It is collective, and all ranks must name the same representation. [WithInfo] passes hints.
 func (f *File) SetView(ctx context.Context, given View, options ...Option) error {
-	v, invalid := newView(given, f.mode)
-	b := f.newBallot(callSetView)
-	if invalid == nil {
-		b.setSame(digest(v.rep.name)<<2 | flag(v.rep.decode == nil)<<1 | flag(v.rep.encode == nil))
-		b.setRange(v.etypeSize)
-	}
 	o := collect(options)
+	v, invalid := newView(given, f.mode)
+	h := f.newHeader(callSetView)
+	if invalid == nil {
+		h.same, h.etypeSize = exactly(v.rep.id), exactly(v.etypeSize)
+		h.set(viewHasHoles, v.hasHoles())
+	}
 	if o.driver != nil {
 		invalid = ErrArg.errorf("the driver of an open file cannot change")
 	}
-	hints, badHint := f.proposeHints(&b, o.info)
-	says := func() string { return "representation " + v.rep.name }
-	return f.collectively(ctx, &b, cmp.Or(invalid, badHint), says, func() error {
-		v.sameEtype = b.rangeIsPoint()
+	hints, badHint := f.proposeHints(&h, o.info)
+	argument := func() string { return "representation " + v.rep.name }
+	return f.collectively(ctx, &h, cmp.Or(o.invalid, invalid, badHint), argument, func() error {
+		v.sameEtype, v.anyHoles = !h.etypeSize.differs(), h.has(viewHasHoles)
 		if v.Displacement == DisplacementCurrent {
-			offset, err := f.state().view.byteOffset(f.shared.agreedPosition(&b))
-			if err = f.conclude(ctx, callSetView, err); err != nil {
+			offset, err := f.state().view.byteOffset(f.shared.agreedPosition(&h))
+			if err = f.agreeOnError(ctx, callSetView, err); err != nil {
 				return err
 			}
 			v.Displacement, v.stream.Origin = offset, offset
 		}
-		if err := f.adoptHints(ctx, &b, hints); err != nil {
+		if err := f.adoptHints(ctx, &h, hints); err != nil {
 			return err
 		}
-		f.shared.moveTo(0, &b)
+		f.shared.moveTo(0, &h)
 		f.mutex.Lock()
 		defer f.mutex.Unlock()
-		f.current.view, f.pointer = v, 0
+		f.changeState(func(s *state) { s.view = v })
+		f.pointer = 0
+		f.tuneSieving()
 		return nil
 	})
 }

@@ -10,10 +10,20 @@ type Counters struct {
 	BytesRead, BytesWritten       atomic.Int64
 	FileBytes                     atomic.Int64
 	Reads, Writes, Locks          atomic.Int64
-	Sieves                        atomic.Int64
+	Sieves, Mappings              atomic.Int64
 	TwoPhaseCalls, BypassedCalls  atomic.Int64
 	Rounds, MetadataBytes         atomic.Int64
 	ExchangeTime, IOTime, Waiting Stopwatch
+	// Timed says that even the shortest steps are worth two readings of the clock.
+	Timed bool
+}
+
+// Start reads the clock before a step that is long, or if all are timed. Otherwise it returns 0.
+func (c *Counters) Start(long bool) Instant {
+	if long || c.Timed {
+		return Now()
+	}
+	return 0
 }
 
 // A Stopwatch accumulates time from any goroutine.
@@ -27,8 +37,12 @@ var epoch = time.Now()
 // Now reads the clock.
 func Now() Instant { return Instant(time.Since(epoch)) }
 
-// AddSince adds the time since start.
-func (s *Stopwatch) AddSince(start Instant) { s.total.Add(int64(Now() - start)) }
+// AddSince adds the time since start, unless that is 0.
+func (s *Stopwatch) AddSince(start Instant) {
+	if start != 0 {
+		s.total.Add(int64(Now() - start))
+	}
+}
 
 // Total is all the time added so far.
 func (s *Stopwatch) Total() time.Duration { return time.Duration(s.total.Load()) }

@@ -18,6 +18,11 @@ type Transfer struct {
 	Locked bool
 }
 
+// Dense returns the transfer between all of buffer and the file from offset on.
+func Dense(write bool, buffer []byte, offset int64) Transfer {
+	return Transfer{Write: write, Buffer: buffer, Memory: layout.Dense(0), File: layout.Dense(offset), Length: int64(len(buffer))}
+}
+
 // Contiguous returns the n buffer bytes that lie done bytes into the transfer, if they are one run.
 func (t *Transfer) Contiguous(done, n int64) ([]byte, bool) {
 	if !t.Memory.Contiguous(t.MemoryPos+done, n) {

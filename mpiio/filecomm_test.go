@@ -17,7 +17,7 @@ import (
 	"github.com/gompio/gompio/mpiio"
 )
 
-// No rank leaves until all are done, so only a revocation can end a wait on the kept lane.
+// No rank leaves until all are done, so only a revocation can end a wait on the kept communicator.
 func TestASecondOpenThatFailsOnSomeRanksReturnsOnAll(t *testing.T) {
 	const ranks = 4
 	name := filepath.Join(t.TempDir(), "file")
@@ -26,7 +26,7 @@ func TestASecondOpenThatFailsOnSomeRanksReturnsOnAll(t *testing.T) {
 	opened.Add(ranks)
 	done.Add(ranks)
 	fail := func(rank int, _ string) error {
-		if rank != 1 || steps.Load() == 0 || steps.Add(1) != 4 { // the last message of the first vote
+		if rank != 1 || steps.Load() == 0 || steps.Add(1) != 4 { // the last message of the first agreement
 			return nil
 		}
 		time.Sleep(20 * time.Millisecond) // Those that do not need it go ahead.

@@ -1,0 +1,14 @@
+package driver
+
+// A Mapper is a File whose bytes can be reached in memory, so that many small pieces cost no
+// request each and the bytes between them stay untouched. The engine maps only if Traits.Mappable
+// is set, and goes back to ReadAt and WriteAt for whatever a mapping refuses.
+type Mapper interface {
+	// Map maps a range of whole pages, which may reach past the end of the file.
+	// The mapping is writable if the file is.
+	Map(offset, length int64) ([]byte, error)
+	// Populate readies whole pages of a mapping. It fails where touching them would fault.
+	Populate(pages []byte, write bool) error
+	// Unmap releases what Map returned.
+	Unmap(mapping []byte) error
+}

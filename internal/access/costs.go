@@ -1,0 +1,70 @@
+package access
+
+import (
+	"cmp"
+
+	"github.com/gompio/gompio/fs/driver"
+)
+
+// A Rate is the time that a transfer takes, in nanoseconds.
+type Rate struct{ Request, Byte float64 }
+
+func (r Rate) of(requests, bytes float64) float64 { return requests*r.Request + bytes*r.Byte }
+
+// The costs of a local page cache and of the engine itself. Only their ratios matter.
+var (
+	cachedRead  = Rate{Request: 500, Byte: 0.22}
+	cachedWrite = Rate{Request: 1500, Byte: 0.33}
+	// A mapping pays for every page of the span, the holes included.
+	mappedRead  = Rate{Request: 1500, Byte: 0.05}
+	mappedWrite = Rate{Request: 2000, Byte: 0.25}
+	// An exchange pays for each round, and for each byte that one rank hands to another.
+	exchangeInMemory = Rate{Request: 1000, Byte: 0.2}
+	exchangeByWire   = Rate{Request: 30000, Byte: 0.5}
+)
+
+const (
+	// copyInCache is the cost of copying a byte that has just been read, and copyFromMemory of any other.
+	copyInCache, copyFromMemory = 0.06, 0.2
+	// assumedBandwidth stands in when a driver gives a latency but no bandwidth.
+	assumedBandwidth = 500 << 20
+	// assumedDepth stands in when a driver with latency does not say how many requests it can overlap.
+	assumedDepth = 4
+	// assumedBlock stands in when such a driver names no unit in which its servers keep the file.
+	assumedBlock = 1 << 20
+)
+
+// Costs is all that a plan knows of a file system and of the ranks that use it.
+type Costs struct {
+	Read, Write Rate
+	// Cached says that requests end in a local page cache, and Mappable that it can be mapped.
+	Cached, Mappable bool
+	// Depth is how many requests a rank keeps in flight.
+	Depth int
+	// Block is the stretch of the file whose requests queue behind each other.
+	Block int64
+	// Ranks have the file open, on so many Nodes.
+	Ranks, Nodes int
+}
+
+// Cached reports whether requests end in a local page cache, and so cost only processor time.
+func Cached(traits *driver.Traits) bool { return traits.Latency == 0 && traits.Bandwidth == 0 }
+
+// CostsOf returns the costs of a file that so many ranks have open.
+func CostsOf(traits *driver.Traits, ranks, nodes int) Costs {
+	c := Costs{Read: cachedRead, Write: cachedWrite, Cached: Cached(traits), Depth: 1, Ranks: ranks, Nodes: nodes}
+	if c.Cached {
+		c.Mappable = traits.Mappable
+		return c
+	}
+	c.Read = Rate{max(float64(traits.Latency), cachedRead.Request), 1e9 / float64(cmp.Or(traits.Bandwidth, assumedBandwidth))}
+	c.Write, c.Depth = c.Read, cmp.Or(traits.QueueDepth, assumedDepth)
+	c.Block = cmp.Or(traits.StripeSize, max(traits.Alignment, assumedBlock))
+	return c
+}
+
+// RequestBytes is the fixed cost of a read, as the bytes that could be read instead.
+func RequestBytes(traits *driver.Traits) int64 {
+	read := CostsOf(traits, 1, 1).Read
+	return int64(read.Request / read.Byte)
+}

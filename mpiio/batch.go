@@ -1,0 +1,114 @@
+package mpiio
+
+import (
+	"context"
+
+	"github.com/gompio/gompio/internal/access"
+	"github.com/gompio/gompio/internal/datatype/layout"
+)
+
+// A batch is one collective operation, or several queued ones that go through the file in order,
+// and so can share their agreements and one exchange.
+type batch []*operation
+
+const (
+	longestBatch = 256
+	// A batch is copied once more for its exchange. Over a page cache that pays only while it stays
+	// in the processor's cache.
+	cachedBatchBytes, remoteBatchBytes = 512 << 10, 16 << 20
+)
+
+// batchable reports whether an operation may share a batch.
+func (op *operation) batchable() bool {
+	return op.call.is(collective|nonblocking) && op.err == nil && op.convert == nil && !op.atomic &&
+		(op.transfer.Length == 0 || op.transfer.File.Order() == layout.Disjoint)
+}
+
+// gather returns the batch that starts with a request, in the space of ops.
+func (f *File) gather(ops batch, first *Request) batch {
+	room, end := int64(remoteBatchBytes), int64(0)
+	if f.costs.Cached {
+		room = cachedBatchBytes
+	}
+	for r := first; r != nil && len(ops) < longestBatch; r = r.next {
+		t := &r.op.transfer
+		if room -= t.Length; room < 0 || !r.op.batchable() || t.Write != first.op.transfer.Write || r.ctx.Done() != first.ctx.Done() {
+			break
+		}
+		if t.Length > 0 {
+			if t.File.Offset(t.FilePos) < end {
+				break
+			}
+			end = t.File.Offset(t.FilePos+t.Length-1) + 1
+		}
+		ops = append(ops, &r.op)
+	}
+	if len(ops) == 0 {
+		ops = append(ops, &first.op)
+	}
+	return ops
+}
+
+func (ops batch) summary() access.Summary {
+	s := ops[0].transfer.Summary(0, ops[0].transfer.Length)
+	for _, op := range ops[1:] {
+		next := op.transfer.Summary(0, op.transfer.Length)
+		s.Extend(&next)
+	}
+	return s
+}
+
+// exchangeBatch moves several operations as one transfer, through a buffer that holds them in a row.
+func (f *File) exchangeBatch(ctx context.Context, ops batch, all *access.Summary) error {
+	joined := ops.join()
+	scratch := access.Borrow(joined.Length)
+	defer scratch.Return()
+	if joined.Buffer = scratch.Bytes; joined.Write {
+		rest := scratch.Bytes
+		for _, op := range ops {
+			t := &op.transfer
+			t.Memory.Pack(rest[:t.Length], t.Buffer, t.MemoryPos)
+			rest = rest[t.Length:]
+		}
+	}
+	moved, err := f.exchange(ctx, ops[0].call, &joined, all)
+	rest := scratch.Bytes[:moved]
+	for _, op := range ops {
+		t := &op.transfer
+		if op.moved = min(t.Length, int64(len(rest))); !t.Write {
+			t.Memory.Unpack(t.Buffer, rest[:op.moved], t.MemoryPos)
+		}
+		rest = rest[op.moved:]
+	}
+	return err
+}
+
+// join returns the transfer of all the operations' bytes, without a buffer.
+func (ops batch) join() access.Transfer {
+	joined := access.Transfer{Write: ops[0].transfer.Write, Memory: layout.Dense(0)}
+	consecutive := true
+	for _, op := range ops {
+		switch t := &op.transfer; {
+		case t.Length == 0:
+		case joined.Length == 0:
+			joined.File, joined.FilePos, joined.Length = t.File, t.FilePos, t.Length
+		default:
+			consecutive = consecutive && t.File == joined.File && t.FilePos == joined.FilePos+joined.Length
+			joined.Length += t.Length
+		}
+	}
+	if consecutive {
+		return joined
+	}
+	// Each slice was found to lie within the file's offsets, so neither step can fail.
+	var slices layout.Builder
+	for _, op := range ops {
+		if t := &op.transfer; t.Length > 0 {
+			joined.File, _ = layout.Decode(t.File.AppendSlice(nil, t.FilePos, t.Length))
+			slices.Add(0, 1, 0, joined.File.Tile)
+		}
+	}
+	joined.File.Tile, _ = slices.Layout()
+	joined.FilePos = 0
+	return joined
+}

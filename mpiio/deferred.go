@@ -1,0 +1,90 @@
+package mpiio
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+
+	"github.com/gompio/gompio/fs/driver"
+)
+
+// A pinCensus tells whether all ranks have pinned the file that rank 0 has opened.
+type pinCensus struct {
+	inode    interval
+	unpinned bool
+	// traitsSize is that of rank 0's encoded traits, or 0 if they rule a deferred open out.
+	traitsSize int
+}
+
+func (a *pinCensus) combine(b *pinCensus) {
+	a.inode.add(b.inode)
+	a.unpinned, a.traitsSize = a.unpinned || b.unpinned, max(a.traitsSize, b.traitsSize)
+}
+
+// deferOpens reports whether rank 0 alone opens the file for now. That spares the servers an open
+// from every rank, and lets a lone client keep its cache. The others take rank 0's traits, and pin
+// the file, so that they reach the same one even if its name is removed or replaced meanwhile.
+func (o *opener) deferOpens(ctx context.Context) (bool, error) {
+	f := o.file
+	if f.group.Topology().NodeCount() == 1 {
+		return false, nil
+	}
+	var traits []byte
+	if f.rank == 0 {
+		if o.handle == nil {
+			o.open(o.options)
+		}
+		if o.err == nil && f.traits.Remote && f.traits.MustMatch == 0 {
+			traits, _ = json.Marshal(&f.traits) // They hold nothing that it could refuse.
+		}
+	}
+	census := pinCensus{inode: noValue, unpinned: true, traitsSize: len(traits)}
+	if f.target.onSystemPath() {
+		if inode, err := f.pin.take(f.target.path); err == nil {
+			census.inode, census.unpinned = exactly(int64(inode)), false
+		}
+	}
+	if err := allreduce(ctx, &f.agreement, callOpen, &census, (*pinCensus).combine); err != nil {
+		return false, err
+	}
+	deferred := census.traitsSize > 0 && !census.unpinned && !census.inode.differs()
+	if !deferred || f.rank == 0 {
+		o.err = cmp.Or(o.err, f.pin.release())
+	}
+	if !deferred {
+		return false, nil
+	}
+	traits = append(traits, make([]byte, census.traitsSize-len(traits))...)
+	if err := f.group.Broadcast(ctx, 0, traits); err != nil {
+		return false, f.lost(callOpen, err)
+	}
+	if f.rank != 0 {
+		o.err = json.Unmarshal(traits, &f.traits)
+	}
+	return true, nil
+}
+
+// openLate opens the pinned file. It tries the name first, under which profilers know the file.
+func (f *File) openLate(options driver.OpenOptions) (file driver.File, err error) {
+	if f.traits.ID != 0 {
+		file, err = f.target.driver.Open(f.target.path, options)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if err == nil && file.Traits().ID != f.traits.ID {
+			_ = file.Close() // Nothing was written.
+			file = nil
+		}
+	}
+	if file == nil || err != nil {
+		if file, err = f.target.driver.Open(f.pin.path(), options); err != nil {
+			return nil, err
+		}
+	}
+	if traits := file.Traits(); traits.MustMatch != 0 {
+		return nil, errors.Join(unshareable(&traits), file.Close())
+	}
+	return file, f.pin.release()
+}

@@ -1,0 +1,39 @@
+package mpiio
+
+import (
+	"github.com/gompio/gompio/fbtl"
+	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/internal/datatype/typemap"
+)
+
+// A Descriptor lets a binding make the simplest accesses itself. An independent access of a dense
+// buffer of at most Limit bytes, at an offset of k etypes, is one pread or pwrite of FD at
+// Displacement + k*EtypeSize. Whatever fails or falls short there must be repeated through the File.
+type Descriptor struct {
+	FD                      int
+	Displacement, EtypeSize int64
+	Read, Write             bool
+	Limit                   int64
+}
+
+// Descriptor returns the file's Descriptor, if it has one under the present view and settings.
+// It holds until the next SetView, SetInfo, SetAtomicity or Close. Its accesses are not in [Stats].
+func (f *File) Descriptor() (d Descriptor, ok bool) {
+	s := f.state()
+	v := s.view
+	if f.closed.Load() || !f.costs.Mappable || f.counters.Timed || f.mode.has(Sequential) || s.atomic ||
+		v.rep.sizes != typemap.Native || v.hasHoles() || v.empty() {
+		return d, false
+	}
+	_ = f.bytes.Do("descriptor", func(file driver.File) error { // A local file is always open.
+		var system interface{ Fd() int }
+		if system, ok = file.(interface{ Fd() int }); ok {
+			d = Descriptor{system.Fd(), v.stream.Offset(0), v.etypeSize, !f.mode.has(WriteOnly), !f.mode.has(ReadOnly), fbtl.PlainLimit()}
+		}
+		return nil
+	})
+	if d.Write {
+		f.writesUnseen.Store(true)
+	}
+	return d, ok
+}
