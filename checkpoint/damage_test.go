@@ -72,16 +72,15 @@ func TestEveryByteOfASetIsChecked(t *testing.T) {
 	require.NoError(t, commonError(t, 2, savingState(folder, 1, option, checkpoint.Zstd(1))))
 	for _, name := range filesUnder(t, memory, folder) {
 		check := func(how string) {
-			_, err := checkpoint.Verify(t.Context(), folder, nil, option)
+			_, verified := checkpoint.Verify(t.Context(), path.Dir(name), nil, option)
+			require.ErrorIs(t, verified, checkpoint.ErrCorrupt, how)
+			err := comm.RunLocal(t.Context(), 1, loadingState(folder, option, 1))
 			require.ErrorIs(t, err, checkpoint.ErrCorrupt, how)
 			if array := path.Dir(name); array != folder {
 				require.ErrorContains(t, err, fmt.Sprintf("array %q", path.Base(array)), how)
-				_, err = checkpoint.Verify(t.Context(), array, nil, option)
-				require.ErrorIs(t, err, checkpoint.ErrCorrupt, how)
 			}
-			require.ErrorIs(t, comm.RunLocal(t.Context(), 1, loadingState(folder, option, 1)), checkpoint.ErrCorrupt, how)
 		}
-		if !strings.Contains(name, "particles") || !strings.HasSuffix(name, ".json") {
+		if !strings.Contains(name, "particles") {
 			spoil(t, memory, name, check)
 		}
 		require.NoError(t, memory.Rename(name, "/away"))

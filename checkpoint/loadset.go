@@ -45,6 +45,7 @@ type setLoad struct {
 	folder  disk.Path
 	catalog reader.Catalog
 	root    zarr.Node
+	loaded  []*variable
 }
 
 func openSet(ctx context.Context, j job, settings settings) (l *setLoad, err error) {
@@ -103,7 +104,18 @@ func (l *setLoad) load(ctx context.Context, set Set) error {
 	for _, a := range assignments {
 		a.pointer.Elem().Set(a.value)
 	}
+	l.loaded = st.variables
 	return nil
+}
+
+// checkedAll reports whether the load has shown the whole set to be sound.
+func (l *setLoad) checkedAll(ctx context.Context) (bool, error) {
+	var arrays int
+	for _, v := range l.loaded {
+		arrays += len(v.fields)
+	}
+	faults, err := l.tilingFaults(ctx, savedBlocks(l.loaded, l.comm.Rank())...)
+	return l.catalog.Sealed && arrays == len(l.catalog.Members) && errors.Join(faults...) == nil, err
 }
 
 // variablesInFlight hides the opening of one file behind the reading of another.

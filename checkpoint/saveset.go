@@ -145,12 +145,15 @@ func (s *setSave) makeColumns() error {
 	return nil
 }
 
-func (s *setSave) checkTiling(ctx context.Context, j job) error {
-	var blocks []Block
-	for _, v := range s.variables {
-		blocks = append(blocks, v.block.saved(j.comm.Rank()))
+func savedBlocks(variables []*variable, rank int) (blocks []Block) {
+	for _, v := range variables {
+		blocks = append(blocks, v.block.saved(rank))
 	}
-	faults, err := j.tilingFaults(ctx, blocks...)
+	return blocks
+}
+
+func (s *setSave) checkTiling(ctx context.Context, j job) error {
+	faults, err := j.tilingFaults(ctx, savedBlocks(s.variables, j.comm.Rank())...)
 	for i, fault := range faults {
 		if fault != nil {
 			return j.fail(fmt.Errorf("array %q: %w", s.variables[i].name, fault))

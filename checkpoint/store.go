@@ -26,7 +26,7 @@ const stepAttribute = "step"
 
 // A Store is a folder of a run's checkpoints. Each is a set in a folder "step-N", with the attribute "step".
 //
-// With [Keep], a store removes old checkpoints once it has saved or restored a newer one. It never
+// With [Keep], a store removes old checkpoints once it has saved a newer one, or restored all of one. It never
 // removes that one, one of a later step, or a folder that holds anything that it did not write.
 // If such a folder has the name that a save needs, it is renamed to "kept-step-N-...", with a warning.
 type Store struct {
@@ -35,14 +35,23 @@ type Store struct {
 	settings settings
 	pending  *Pending
 	skipped  []error
-	// Only rank 0 uses these: the steps that failed to load, and the folders that it has warned of.
-	damaged, spared map[int]bool
+	known    map[int]condition // by step; only rank 0 reads it
 }
+
+// A condition is what a store has learnt of a step's folder.
+type condition int
+
+const (
+	unexamined condition = iota
+	kept                 // it counts towards Keep
+	damaged              // it failed to load
+	spared               // it holds something else, as the user has been told
+)
 
 // NewStore returns the store in a folder, which its first save creates. It does not communicate or
 // touch the file system. Only one goroutine of a rank may use a Store.
 func NewStore(c *comm.Comm, folder string, options ...Option) *Store {
-	return &Store{comm: c, folder: folder, settings: collect(options), damaged: map[int]bool{}, spared: map[int]bool{}}
+	return &Store{comm: c, folder: folder, settings: collect(options), known: map[int]condition{}}
 }
 
 // Path returns the folder of a step's checkpoint, for [LoadSet], [Inspect] and [Verify].
@@ -129,17 +138,18 @@ func setAside(target disk.Path) error {
 
 // Steps returns the steps that have a folder, sound or not, in rising order.
 func (s *Store) Steps(ctx context.Context) ([]int, error) {
-	return s.steps(ctx, newJob("list", s.comm, s.folder, s.settings.io), func(disk.Path) {})
+	return s.steps(ctx, newJob("list", s.comm, s.folder, s.settings.io), false)
 }
 
-func (s *Store) steps(ctx context.Context, j job, prepare func(folder disk.Path)) ([]int, error) {
+func (s *Store) steps(ctx context.Context, j job, sweep bool) ([]int, error) {
 	return fromFirstRank(ctx, j, func() (steps []int, err error) {
 		folder, err := disk.Locate(s.folder, "", s.settings.io)
 		if err != nil {
 			return nil, err
 		}
-		folder.Refresh()
-		prepare(folder)
+		if folder.Refresh(); sweep {
+			_, _ = folder.Sweep() // The listing that follows gives the error.
+		}
 		entries, err := folder.List()
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
@@ -181,11 +191,7 @@ func (s *Store) RestoreUpTo(ctx context.Context, last int, set Set) (step int, e
 	if err := j.agreeOnText(ctx, s.settings.check(), fmt.Sprint("up to step ", last)); err != nil {
 		return 0, err
 	}
-	var folder disk.Path
-	steps, err := s.steps(ctx, j, func(located disk.Path) {
-		folder = located
-		_, _ = folder.Sweep() // The listing that follows gives the error.
-	})
+	steps, err := s.steps(ctx, j, true)
 	if err != nil {
 		return 0, err
 	}
@@ -194,17 +200,13 @@ func (s *Store) RestoreUpTo(ctx context.Context, last int, set Set) (step int, e
 		if step > last {
 			continue
 		}
-		unsound, err := s.load(ctx, step, set)
+		l, unsound, err := s.load(ctx, step, set)
 		if err == nil {
-			return step, j.onFirstRank(ctx, func() error {
-				diag.Explain("restored a checkpoint", slog.String("folder", s.Path(step)))
-				s.retire(folder, step)
-				return nil
-			})
+			return step, s.restored(ctx, l, step)
 		} else if !unsound {
 			return 0, err
 		}
-		if s.skipped, s.damaged[step] = append(s.skipped, err), true; j.first() {
+		if s.skipped, s.known[step] = append(s.skipped, err), damaged; j.first() {
 			diag.Warn("skipping a checkpoint that is not sound", slog.Int("step", step), slog.String("cause", err.Error()))
 		}
 	}
@@ -212,18 +214,31 @@ func (s *Store) RestoreUpTo(ctx context.Context, last int, set Set) (step int, e
 }
 
 // load also tells whether a failure is the checkpoint's, so that an older one may do.
-func (s *Store) load(ctx context.Context, step int, set Set) (unsound bool, err error) {
-	l, err := openSet(ctx, newJob("load", s.comm, s.Path(step), s.settings.io), s.settings)
-	if err == nil {
+func (s *Store) load(ctx context.Context, step int, set Set) (l *setLoad, unsound bool, err error) {
+	if l, err = openSet(ctx, newJob("load", s.comm, s.Path(step), s.settings.io), s.settings); err == nil {
 		err = l.fail(checkStep(l.root, step))
 	}
 	if err == nil {
 		// Another library's group that does not fit is not this run's, whatever its name.
 		if err = l.load(ctx, set); !l.root.Marked() && errors.Is(err, ErrMismatch) {
-			return true, err
+			return nil, true, err
 		}
 	}
-	return errors.Is(err, ErrCorrupt) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EIO), err
+	return l, errors.Is(err, ErrCorrupt) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EIO), err
+}
+
+// restored does the removing that a kill may have cut short.
+func (s *Store) restored(ctx context.Context, l *setLoad, step int) error {
+	sound, err := l.checkedAll(ctx)
+	if err != nil {
+		return err
+	}
+	return l.onFirstRank(ctx, func() error {
+		if diag.Explain("restored a checkpoint", slog.String("folder", l.name)); sound {
+			s.retire(l.folder.Parent(), step)
+		}
+		return nil
+	})
 }
 
 // checkStep notices a checkpoint that has been given another's name.
@@ -239,23 +254,29 @@ func (s *Store) Skipped() []error { return slices.Clone(s.skipped) }
 
 // retire removes what a sound checkpoint makes needless. A failure here does not undo the save.
 func (s *Store) retire(folder disk.Path, sound int) {
-	if delete(s.damaged, sound); s.settings.keep == math.MaxInt {
+	if s.settings.keep == math.MaxInt {
 		return
 	}
+	s.known[sound] = kept
 	entries, err := folder.List()
-	kept := 1
+	room := s.settings.keep - 1
 	for _, step := range slices.Backward(stepsAmong(entries, fs.DirEntry.IsDir)) {
 		if step >= sound {
 			continue
 		}
+		if s.known[step] == kept && room > 0 {
+			room--
+			continue
+		}
 		path := folder.Join(stepName(step))
 		switch attributes, owned := reader.Owned(path); {
-		case attributes != nil && isStep(attributes, step) && !s.damaged[step] && kept < s.settings.keep:
-			kept++
+		case isStep(attributes, step) && s.known[step] != damaged && room > 0:
+			s.known[step], room = kept, room-1
 		case owned && (attributes == nil || isStep(attributes, step)):
 			err = errors.Join(err, path.Retire())
-		case !s.spared[step]:
-			s.spared[step] = true
+			delete(s.known, step)
+		case s.known[step] != spared:
+			s.known[step] = spared
 			diag.Warn("not removing an old checkpoint's folder, which holds something that the store did not write", slog.String("folder", path.String()))
 		}
 	}

@@ -86,6 +86,22 @@ func TestStoreFallsBackAndSaysSo(t *testing.T) {
 	}
 }
 
+func TestRestoringAPartRemovesNothing(t *testing.T) {
+	memory, option := setsInMemory()
+	require.NoError(t, commonError(t, 2, resuming(runFolder, []int{-1}, []int{1, 2}, option)))
+	require.NoError(t, commonError(t, 2, func(ctx context.Context, c *comm.Comm) error {
+		store, set := checkpoint.NewStore(c, runFolder, option, checkpoint.Keep(1)), newState(c, 0).set()
+		set["heat"] = checkpoint.Array(checkpoint.Block{Shape: []int{3, 4}, Start: []int{0, 0}, Count: []int{1, 1}}, new([]int32))
+		_, err := store.Restore(ctx, set)
+		delete(set, "heat")
+		_, again := store.Restore(ctx, set)
+		return errors.Join(err, again)
+	}))
+	assert.Len(t, filesIn(t, memory, runFolder), 2, "the rest of the newest may be damaged")
+	require.NoError(t, commonError(t, 2, resuming(runFolder, []int{2}, nil, option, checkpoint.Keep(1))))
+	assert.Equal(t, []string{"step-2"}, filesIn(t, memory, runFolder))
+}
+
 func TestRestoreTellsDamageFromAbsenceAndMismatch(t *testing.T) {
 	memory, option := setsInMemory()
 	restoring := func(set checkpoint.Set) error {
