@@ -35,6 +35,9 @@ func (j job) group() *group.Group { return (*group.Group)(j.comm) }
 
 func (j job) first() bool { return j.comm.Rank() == 0 }
 
+// freeThreaded reports whether any goroutine may communicate, with no help from the application's.
+func (j job) freeThreaded() bool { return j.group().Concurrent() && !j.group().Funneled() }
+
 // locate gives each rank its own path, since ranks may reach one file by different ones.
 func (j job) locate(ctx context.Context) (disk.Path, error) {
 	path, err := disk.Locate(j.name, j.workingFolder, j.options)

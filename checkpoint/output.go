@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"sync"
 
 	"github.com/gompio/gompio/checkpoint/internal/disk"
 	"github.com/gompio/gompio/mpiio"
@@ -60,18 +61,33 @@ func (o *output) finish(ctx context.Context, request *mpiio.Request) {
 	o.failure = cmp.Or(o.failure, err)
 }
 
-// close syncs the file first, unless the save has failed. That failure is the same on all ranks.
-func (o *output) close(ctx context.Context, j job, failure error) error {
-	for _, request := range o.requests {
-		o.finish(ctx, request)
+// close syncs the files first, unless the save has failed. That failure is the same on all ranks.
+func (j job) close(ctx context.Context, failure error, files ...*output) error {
+	var syncs sync.WaitGroup
+	synced := make([]error, len(files))
+	for i, o := range files {
+		for _, request := range o.requests {
+			o.finish(ctx, request)
+		}
+		o.written()
+		if work := func() { synced[i] = o.Sync(ctx) }; failure == nil && j.freeThreaded() {
+			syncs.Go(work)
+		} else if failure == nil {
+			work()
+		}
 	}
-	if o.written(); failure == nil {
-		failure = o.Sync(ctx)
+	syncs.Wait()
+	var mine error
+	for _, o := range files {
+		mine, o.requests = cmp.Or(mine, o.failure, o.flushed()), nil
 	}
-	if o.failure, o.requests = cmp.Or(o.failure, o.flushed()), nil; failure == nil {
-		failure = j.agree(ctx, o.failure)
+	if failure = cmp.Or(failure, cmp.Or(synced...)); failure == nil {
+		failure = j.agree(ctx, mine)
 	}
-	return cmp.Or(failure, o.Close(ctx))
+	for _, o := range files {
+		failure = cmp.Or(failure, o.Close(ctx))
+	}
+	return failure
 }
 
 // shareDraft has rank 0 begin a draft, and returns each rank's path to it. Each keeps its own path to

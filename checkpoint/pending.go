@@ -109,7 +109,7 @@ func (j job) start(ctx context.Context, s save) (*Pending, error) {
 	j.comm = private
 	j.workingFolder, _ = syscall.Getwd()
 	p := &Pending{job: j, queue: q, done: make(chan struct{})}
-	staged := !g.Concurrent() || g.Funneled()
+	staged := !j.freeThreaded()
 	var memory []byte
 	if !staged {
 		memory = q.snapshot(s.sources())

@@ -126,7 +126,7 @@ func (s *npySave) writeSlab(ctx context.Context, j job, h npy.Header) error {
 
 func (s *npySave) finish(ctx context.Context, j job, failure error) (stats mpiio.Stats, err error) {
 	if s.bytes = nil; s.file != nil {
-		failure = s.file.close(ctx, j, failure)
+		failure = j.close(ctx, failure, s.file)
 		stats = s.file.Stats()
 	}
 	if failure == nil {

@@ -51,6 +51,7 @@ type setSave struct {
 	// These run on rank 0. The first deals with something else that has the set's name.
 	occupied  func(target disk.Path) error
 	published func(folder disk.Path)
+	named     disk.Path // which may be a link to the draft's target
 	draft     *disk.Draft
 }
 
@@ -171,7 +172,11 @@ func (s *setSave) sources() (sources []*[]byte) {
 
 func (s *setSave) write(ctx context.Context, j job, staged bool) (err error) {
 	var folder disk.Path
-	if s.draft, folder, err = j.shareDraft(ctx, func(target disk.Path) (*disk.Draft, error) { return disk.NewFolder(ctx, target) }); err != nil {
+	s.draft, folder, err = j.shareDraft(ctx, func(named disk.Path) (*disk.Draft, error) {
+		s.named = named
+		return disk.NewFolder(ctx, named)
+	})
+	if err != nil {
 		return err
 	}
 	if !j.first() {
@@ -181,16 +186,13 @@ func (s *setSave) write(ctx context.Context, j job, staged bool) (err error) {
 		return s.eachColumn(func(c *column) error { return folder.Join(c.arrayName).Mkdir() })
 	})
 	w := shardWriter{job: j, folder: folder, level: s.level, staged: staged}
-	var unsynced []*column
-	for columns := range slices.Chunk(s.columns, writesInFlight) {
+	for i := 0; i < len(s.columns) && err == nil; i += writesInFlight {
+		if i > 0 && i%filesInFlight == 0 && !staged {
+			err = closeColumns(ctx, j, nil, s.columns[i-filesInFlight:i])
+		}
 		if err == nil {
-			err = w.write(ctx, columns)
+			err = w.write(ctx, s.columns[i:min(i+writesInFlight, len(s.columns))])
 		}
-		// The last ones stay open, so that the disk can work on them meanwhile.
-		for i := 0; i < len(unsynced) && !staged; i++ {
-			err = unsynced[i].close(ctx, j, err)
-		}
-		unsynced = columns
 	}
 	for _, v := range s.variables {
 		v.bytes = nil
@@ -198,16 +200,18 @@ func (s *setSave) write(ctx context.Context, j job, staged bool) (err error) {
 	return err
 }
 
-func (c *column) close(ctx context.Context, j job, failure error) error {
-	if file := c.file; file != nil {
-		c.file = nil
-		return file.close(ctx, j, failure)
+func closeColumns(ctx context.Context, j job, failure error, columns []*column) error {
+	var files []*output
+	for _, c := range columns {
+		if c.file != nil {
+			files, c.file = append(files, c.file), nil
+		}
 	}
-	return failure
+	return j.close(ctx, failure, files...)
 }
 
-// filesInFlight small files are worked on at once, so that their syncs and round trips overlap.
-const filesInFlight = 16
+// filesInFlight files are worked on at once, so that their syncs and round trips overlap.
+const filesInFlight = 4 * writesInFlight
 
 func (s *setSave) eachColumn(work func(*column) error) error {
 	var all errgroup.Group
@@ -223,9 +227,7 @@ func (s *setSave) finish(ctx context.Context, j job, failure error) (mpiio.Stats
 	if failure == nil && j.first() {
 		s.writeMetadata(&metadata)
 	}
-	for _, c := range s.columns {
-		failure = c.close(ctx, j, failure)
-	}
+	failure = closeColumns(ctx, j, failure, s.columns)
 	written := metadata.Wait()
 	if failure == nil {
 		failure = j.agree(ctx, written)
@@ -277,7 +279,7 @@ func (s *setSave) publish() error {
 		return err
 	}
 	if err = s.draft.PublishFolder(replace); err == nil && s.published != nil {
-		s.published(target)
+		s.published(s.named)
 	}
 	return err
 }

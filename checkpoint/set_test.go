@@ -161,6 +161,23 @@ func TestListsComeBackToTheirRanks(t *testing.T) {
 	}))
 }
 
+func TestManyArrays(t *testing.T) {
+	_, option := setsInMemory()
+	require.NoError(t, commonError(t, 2, func(ctx context.Context, c *comm.Comm) error {
+		saved, loaded, from, into := make([][]int, 50), make([][]int, 50), checkpoint.Set{}, checkpoint.Set{}
+		for i := range saved {
+			saved[i] = slices.Repeat([]int{i, c.Rank()}, i%3)
+			from[fmt.Sprint(i)], into[fmt.Sprint(i)] = checkpoint.List(&saved[i]), checkpoint.List(&loaded[i])
+		}
+		if err := checkpoint.SaveSet(ctx, c, folder, from, option); err != nil {
+			return err
+		}
+		err := checkpoint.LoadSet(ctx, c, folder, into, option)
+		assert.Equal(t, saved, loaded)
+		return err
+	}))
+}
+
 func TestLoadAPart(t *testing.T) {
 	_, option := setsInMemory()
 	require.NoError(t, commonError(t, 3, savingState(folder, 2, option)))

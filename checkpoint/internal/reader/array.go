@@ -193,8 +193,9 @@ type chunk struct {
 func (s *shard) read(ctx context.Context, wanted box.Box, workers int, visit visitor) error {
 	var stored []chunk
 	for at := range wanted.Indexes() {
-		c, err := chunk{number: s.chunks.Number(at)}, error(nil)
-		if c.Entry, err = s.index.Entry(c.number); err != nil {
+		number := s.chunks.Number(at)
+		entry, err := s.index.Entry(number)
+		if c := (chunk{entry, number}); err != nil {
 			return s.failAt(c, err)
 		} else if c.Absent() {
 			visit(s.filled(box.Tile(s.Chunk, at)), 0)
