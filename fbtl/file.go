@@ -96,6 +96,7 @@ func (f *File) opened() (*handle, error) {
 		return h, nil
 	}
 	defer f.watch("open", 0).stop()
+	defer f.config.Counters.OpenCloseTime.AddSince(access.Now())
 	file, err := f.config.Open()
 	if err != nil {
 		return nil, err
@@ -155,12 +156,25 @@ func (f *File) Hold(ctx context.Context, lo, hi int64, exclusive bool, body func
 
 // Do makes one call on the driver's file, which it opens if need be.
 func (f *File) Do(name string, call func(driver.File) error) error {
+	return f.do(name, &f.config.Counters.IOTime, call)
+}
+
+func (f *File) do(name string, spent *access.Stopwatch, call func(driver.File) error) error {
 	h, err := f.opened()
 	if err != nil {
 		return err
 	}
 	defer f.watch(name, 0).stop()
+	defer spent.AddSince(access.Now())
 	return call(h.File)
+}
+
+// Handle returns the driver's file, or nil if this rank has not opened it.
+func (f *File) Handle() driver.File {
+	if h := f.handle.Load(); h != nil {
+		return h.File
+	}
+	return nil
 }
 
 // Size returns the file's size.
@@ -177,7 +191,7 @@ func (f *File) Sync() error {
 	if f.handle.Load() == nil {
 		return nil
 	}
-	return f.Do("sync", driver.File.Sync)
+	return f.do("sync", &f.config.Counters.SyncTime, driver.File.Sync)
 }
 
 // Close releases the file, whatever it returns. No other call may be under way.
@@ -186,7 +200,7 @@ func (f *File) Close() error {
 	if h == nil {
 		return nil
 	}
-	return cmp.Or(h.unmap(f.mapping.Swap(nil)), f.Do("close", driver.File.Close))
+	return cmp.Or(h.unmap(f.mapping.Swap(nil)), f.do("close", &f.config.Counters.OpenCloseTime, driver.File.Close))
 }
 
 // A stallTimer warns of a call into a remote file system that does not return.

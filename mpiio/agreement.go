@@ -8,6 +8,7 @@ import (
 
 	"github.com/gompio/gompio/internal/access"
 	"github.com/gompio/gompio/internal/comm/group"
+	"github.com/gompio/gompio/internal/profile"
 )
 
 // An agreement gives the ranks of one file the same view of a collective call: an allreduce of
@@ -18,6 +19,11 @@ type agreement struct {
 	rank     int
 	name     string
 	counters access.Counters
+	// profile is nil unless one is wanted. Its times count from origin.
+	profile *profile.Recorder
+	origin  access.Instant
+	// background says that a worker runs the current collective.
+	background bool
 	// lossReported says that a call has told the user that the group failed.
 	lossReported atomic.Bool
 }
@@ -27,10 +33,12 @@ type agreement struct {
 // argument words this rank's value for the last case.
 func (a *agreement) agree(ctx context.Context, h *header, invalid error, argument func() string) error {
 	c, mine := h.least.call, h.same
-	h.failed = a.rankIf(invalid != nil)
+	arrived := a.arrive()
+	h.failed, h.last = a.rankIf(invalid != nil), arrived
 	if err := allreduce(ctx, a, c, h, (*header).combine); err != nil {
 		return err
 	}
+	a.profileDelay(c, arrived, h.last, true)
 	switch first, second := h.least, h.greatest; {
 	case first.call.family() != second.call.family():
 		if first.rank > second.rank {
@@ -51,11 +59,13 @@ type outcome struct {
 	// failed is the lowest rank with an error, or noRank.
 	failed int32
 	value  interval
+	last   arrival
 }
 
 func (o *outcome) combine(other *outcome) {
 	o.failed = min(o.failed, other.failed)
 	o.value.add(other.value)
+	o.last.combine(other.last)
 }
 
 // agreeOnError closes a collective call with the lowest failing rank's error, or nil.
@@ -66,10 +76,12 @@ func (a *agreement) agreeOnError(ctx context.Context, c call, mine error) error 
 
 // agreeOnValue is agreeOnError that also combines a value, even if the call failed.
 func (a *agreement) agreeOnValue(ctx context.Context, c call, mine error, value interval) (interval, error) {
-	o := outcome{a.rankIf(mine != nil), value}
+	arrived := a.arrive()
+	o := outcome{a.rankIf(mine != nil), value, arrived}
 	if err := allreduce(ctx, a, c, &o, (*outcome).combine); err != nil {
 		return value, err
 	}
+	a.profileDelay(c, arrived, o.last, false)
 	return o.value, a.broadcastError(ctx, c, o.failed, mine)
 }
 

@@ -51,6 +51,17 @@ func (c call) String() string {
 	if c >= callOpen {
 		return callNames[c-callOpen]
 	}
+	return accessNames[c]
+}
+
+var accessNames = func() (names [callOpen]string) {
+	for c := range callOpen {
+		names[c] = c.accessName()
+	}
+	return names
+}()
+
+func (c call) accessName() string {
 	name := "read"
 	if c.is(writes) {
 		name = "write"

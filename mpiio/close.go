@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+
+	"github.com/gompio/gompio/fs/driver"
 )
 
 // Close waits for outstanding requests, closes the file, and reports every rank's errors that
@@ -21,6 +23,10 @@ func (f *File) Close(ctx context.Context) error {
 	if f.closed.Swap(true) {
 		return f.local(callClose, nil)
 	}
+	if f.profile != nil {
+		defer f.profile.Closed()
+		defer f.profileCall(callClose)()
+	}
 	interrupted := f.drainAll(ctx, callClose)
 	if interrupted != nil {
 		// The requests end soon now that the group is revoked, and they still use the handle.
@@ -35,8 +41,7 @@ func (f *File) Close(ctx context.Context) error {
 	mine := cmp.Or(f.takeFailure(), f.bytes.Close(), f.pin.release())
 	var err error
 	if !alone {
-		h := f.newHeader(callClose)
-		err = f.agree(ctx, &h, mine, nil)
+		err = f.agreeOnClose(ctx, mine)
 	}
 	together := !alone && f.group.Err() == nil && ClassOf(err) != ErrNotSame
 	if !together {
@@ -49,6 +54,20 @@ func (f *File) Close(ctx context.Context) error {
 	f.freezeTraffic()
 	if released := f.private.release(); together {
 		err = cmp.Or(err, describe(callClose, f.name, f.rank, released))
+	}
+	return err
+}
+
+// agreeOnClose also tells a driver that can keep its cache what all ranks wrote.
+func (f *File) agreeOnClose(ctx context.Context, mine error) error {
+	h := f.newHeader(callClose)
+	keeper, keeps := f.bytes.Handle().(driver.CacheKeeper)
+	if keeps {
+		h.written = keeper.Digest()
+	}
+	err := f.agree(ctx, &h, mine, nil)
+	if keeps && err == nil {
+		keeper.Keep(h.written)
 	}
 	return err
 }

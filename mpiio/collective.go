@@ -93,7 +93,7 @@ func (f *File) readsAlone(op *operation, mine *access.Summary) bool {
 		return false
 	}
 	if choice, _ := op.hints.Collective(false); choice != access.Automatic {
-		return choice == access.Disable
+		return choice == access.Disable && f.profile == nil // A profile wants to know what that costs.
 	}
 	n, all := int64(f.costs.Ranks), *mine
 	if mine.Spans > math.MaxInt64/2/n {
@@ -126,6 +126,9 @@ func (f *File) moveTogether(ctx context.Context, ops batch, all *access.Summary)
 		return f.agreeOnError(ctx, first.call, err)
 	}
 	f.counters.TwoPhaseCalls.Add(int64(len(ops)))
+	for _, op := range ops {
+		op.twoPhase = true
+	}
 	switch {
 	case first.convert != nil:
 		return f.exchangeStaged(ctx, first)
@@ -193,6 +196,10 @@ func (f *File) choosePath(op *operation, all *access.Summary) (twoPhase bool, er
 		if twoPhase = plan.Method == access.TwoPhase; f.verbose {
 			reason = plan.Reason()
 		}
+	}
+	if choice != access.Automatic && obstacle == "" && f.profile != nil {
+		plan := f.plan(op.transfer.Write, all)
+		op.overruled = plan.Loss(twoPhase)
 	}
 	f.explainPath(op.call, [...]string{"independent", "two_phase"}[bit(twoPhase)], reason)
 	return twoPhase, nil

@@ -2,7 +2,6 @@ package mpiio
 
 import (
 	"github.com/gompio/gompio/fbtl"
-	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/datatype/typemap"
 )
 
@@ -25,13 +24,10 @@ func (f *File) Descriptor() (d Descriptor, ok bool) {
 		v.rep.sizes != typemap.Native || v.hasHoles() || v.empty() {
 		return d, false
 	}
-	_ = f.bytes.Do("descriptor", func(file driver.File) error { // A local file is always open.
-		var system interface{ Fd() int }
-		if system, ok = file.(interface{ Fd() int }); ok {
-			d = Descriptor{system.Fd(), v.stream.Offset(0), v.etypeSize, !f.mode.has(WriteOnly), !f.mode.has(ReadOnly), fbtl.PlainLimit()}
-		}
-		return nil
-	})
+	system, ok := f.bytes.Handle().(interface{ Fd() int })
+	if ok {
+		d = Descriptor{system.Fd(), v.stream.Offset(0), v.etypeSize, !f.mode.has(WriteOnly), !f.mode.has(ReadOnly), fbtl.PlainLimit()}
+	}
 	if d.Write {
 		f.writesUnseen.Store(true)
 	}

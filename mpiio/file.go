@@ -131,6 +131,9 @@ func (f *File) collectively(ctx context.Context, h *header, invalid error, argum
 	if f.closed.Load() {
 		return f.local(h.least.call, nil)
 	}
+	if f.profile != nil {
+		defer f.profileCall(h.least.call)()
+	}
 	if err := f.drainAll(ctx, h.least.call); err != nil {
 		return err
 	}
@@ -150,6 +153,9 @@ func (f *File) Group() *comm.Comm { return f.comm }
 func (f *File) Size() (int64, error) {
 	if err := f.local(callGetSize, nil); err != nil {
 		return 0, err
+	}
+	if f.profile != nil {
+		defer f.profileCall(callGetSize)()
 	}
 	size, err := f.bytes.Size()
 	return size, f.local(callGetSize, err)

@@ -29,6 +29,10 @@ type header struct {
 	// fileComm is the first that a rank has free at an open, and driver its bid for the driver.
 	fileComm interval
 	driver   int64
+	// written adds up the digests of a [driver.CacheKeeper] at a close.
+	written uint64
+	// last is the rank that the others waited for, if there is a profile.
+	last arrival
 
 	flags headerFlags
 }
@@ -73,6 +77,8 @@ func (h *header) combine(other *header) {
 	h.etypes, h.counter = h.etypes+other.etypes, max(h.counter, other.counter)
 	h.etypeSize.add(other.etypeSize)
 	h.fileComm.add(other.fileComm)
+	h.written += other.written
+	h.last.combine(other.last)
 	h.driver, h.flags = max(h.driver, other.driver), h.flags|other.flags
 }
 

@@ -130,6 +130,9 @@ func (f *File) applyHints(ctx context.Context, c call, settings hint.Settings) (
 	if _, wanted := settings.Sieving(); wanted.Choice == access.Enable && !f.mayRewriteHoles() && f.rank == 0 {
 		f.warn("hint romio_ds_write=enable is ignored: sieved writes need a readable file with locks")
 	}
+	if f.profile != nil {
+		f.profileSettings()
+	}
 	if f.verbose && f.rank == 0 {
 		f.explainPlan(c)
 	}

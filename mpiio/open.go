@@ -14,6 +14,7 @@ import (
 	"github.com/gompio/gompio/internal/comm/group"
 	"github.com/gompio/gompio/internal/diag"
 	"github.com/gompio/gompio/internal/hint"
+	"github.com/gompio/gompio/internal/profile"
 )
 
 // An Option adjusts how a file is opened, removed or viewed.
@@ -80,7 +81,22 @@ func Open(ctx context.Context, c *comm.Comm, name string, mode Mode, options ...
 	f.group, f.rank, f.name = g, g.Rank(), name
 	f.collectives.file, f.collectives.ordered, f.independents.file = f, true, f
 	defer f.pool.revokeIdleIfLost(g)
+	f.counters.Timed = diag.Switch("GOMPIO_STATS")
+	if f.profile = profile.Of(g); f.profile == nil {
+		return f.open(ctx, &o)
+	}
+	f.counters.Timed, f.origin = true, access.InstantOf(f.profile.Origin())
+	f.profile.Opening()
+	end := f.profileCall(callOpen)
+	opened, err := f.open(ctx, &o)
+	if end(); err != nil {
+		f.profile.Closed()
+	}
+	return opened, err
+}
 
+func (f *File) open(ctx context.Context, o *options) (*File, error) {
+	name, mode := f.name, f.mode
 	hints, warnings, invalid := openingHints(o.info)
 	h := f.newHeader(callOpen)
 	if invalid = cmp.Or(o.invalid, mode.check(), invalid); invalid == nil {
@@ -129,7 +145,7 @@ func (f *File) establish(ctx context.Context, hints hint.Settings) (err error) {
 		return err
 	}
 	f.costs = access.CostsOf(&f.traits, f.group.Size(), f.group.Topology().NodeCount())
-	f.counters.Timed = f.reporting || !f.costs.Cached
+	f.counters.Timed = f.counters.Timed || f.reporting || !f.costs.Cached
 	config := fbtl.Config{
 		Handle: o.handle, Name: f.name, Rank: f.rank, Costs: f.costs, Counters: &f.counters,
 		Sole: f.isSoleHandle(),

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/internal/access"
 )
 
 // An opener is one rank's part in opening a file through its driver.
@@ -57,6 +58,7 @@ func (o *opener) openTogether(ctx context.Context) error {
 
 func (o *opener) open(options driver.OpenOptions) {
 	f := o.file
+	defer f.counters.OpenCloseTime.AddSince(access.Now())
 	handle, err := f.target.driver.Open(f.target.path, options)
 	if o.err = err; err != nil {
 		return

@@ -3,6 +3,7 @@ package mpiio
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/internal/access"
@@ -25,6 +26,9 @@ type operation struct {
 	// the file had seen earlyAt rounds of writes.
 	background, early bool
 	earlyAt           int
+	// twoPhase says that it went through the exchange, and overruled what a hint that chose so, or not, cost.
+	twoPhase  bool
+	overruled time.Duration
 	// moved counts bytes of the file.
 	moved int64
 	err   error
@@ -132,6 +136,9 @@ func (f *File) access(ctx context.Context, c call, offset int64, b Buffer) (Stat
 		return f.accessTogether(ctx, c, offset, b)
 	}
 	var op operation
+	if f.profile != nil {
+		defer f.profileAccess(new(f.beginSpan()), &op)
+	}
 	if op.err = f.begin(ctx, &op, c, offset, b); op.err == nil {
 		op.moved, op.err = f.runAlone(ctx, &op)
 		f.giveBack(&op)
@@ -142,6 +149,9 @@ func (f *File) access(ctx context.Context, c call, offset int64, b Buffer) (Stat
 func (f *File) accessTogether(ctx context.Context, c call, offset int64, b Buffer) (Status, error) {
 	op := &f.blocking
 	defer func() { *op = operation{} }()
+	if f.profile != nil {
+		defer f.profileAccess(new(f.beginSpan()), op)
+	}
 	invalid := f.begin(ctx, op, c, offset, b)
 	op.err = invalid
 	if f.runBlocking(ctx, op); invalid == nil {

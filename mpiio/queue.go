@@ -200,9 +200,9 @@ func (q *queue) run(r *Request, background bool) {
 	}
 	q.mutex.Unlock()
 	if r.op.background = background; together {
-		f.group = f.groupFor(&r.op)
+		f.group, f.background = f.groupFor(&r.op), background
 		n = f.runTogether(r.ctx, q.batch)
-		f.group = f.private.group
+		f.group, f.background = f.private.group, false
 		clear(q.batch)
 	} else if r.op.err == nil {
 		r.op.moved, r.op.err = f.runAlone(r.ctx, &r.op)

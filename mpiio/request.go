@@ -24,6 +24,8 @@ type Request struct {
 	file *File
 	ctx  context.Context
 	op   operation
+	// length is that of the transfer, for a profile, which may not look at op while it runs.
+	length int64
 
 	// These belong to the queue, and are guarded by its mutex.
 	queue   *queue
@@ -57,6 +59,9 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 func (r *Request) await(ctx context.Context) error {
 	if r.Finished() {
 		return nil
+	}
+	if r.file.profile != nil {
+		defer r.file.profileWait(r)()
 	}
 	return r.queue.wait(ctx, r)
 }
@@ -113,6 +118,9 @@ func (r *Request) Done() <-chan struct{} {
 func (r *Request) complete() {
 	f := r.file
 	r.status, r.op.err = f.finish(&r.op)
+	if f.profile != nil {
+		f.profileAccess(nil, &r.op)
+	}
 	r.op.memory, r.op.transfer.Buffer = memory{}, nil // The file may keep the request for long.
 	if r.op.err != nil {
 		f.keepFailure(r)
@@ -128,11 +136,14 @@ func (f *File) start(ctx context.Context, c call, offset int64, b Buffer) (*Requ
 		return nil, f.local(c, nil)
 	}
 	r := &Request{file: f, ctx: ctx}
-	r.op.call = c
+	if r.op.call = c; f.profile != nil {
+		defer f.profileWait(r)()
+	}
 	invalid := f.checkBackground(c)
 	if invalid == nil {
 		invalid = f.begin(ctx, &r.op, c, offset, b)
 	}
+	r.length = r.op.transfer.Length
 	switch invalid = f.local(c, invalid); {
 	case c.is(collective):
 		f.postCollective(r, invalid)
@@ -190,6 +201,9 @@ func (f *File) finishOnReturn() {
 // WaitAll waits for this rank's requests on the file, and returns the first failure that no Wait or
 // Test has returned. It is not collective, and has no counterpart in MPI.
 func (f *File) WaitAll(ctx context.Context) error {
+	if f.profile != nil {
+		defer f.profileCall(callWaitAll)()
+	}
 	if err := cmp.Or(f.independents.wait(ctx, nil), f.collectives.wait(ctx, nil)); err != nil {
 		return describe(callWaitAll, f.name, f.rank, classified{ErrOther, err})
 	}

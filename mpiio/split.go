@@ -12,7 +12,9 @@ func (f *File) beginSplit(ctx context.Context, c call, offset int64, b Buffer) e
 		return f.local(c, nil)
 	}
 	r := &Request{file: f, ctx: ctx}
-	r.op.call = c
+	if r.op.call = c; f.profile != nil {
+		defer f.profileWait(r)()
+	}
 	var invalid error
 	if active := f.split.Load(); active != nil && !active.seen.Load() {
 		invalid = ErrIO.errorf("%v has not ended, and a file allows one split collective at a time", active.op.call)
@@ -23,7 +25,7 @@ func (f *File) beginSplit(ctx context.Context, c call, offset int64, b Buffer) e
 	if invalid = f.local(c, invalid); invalid != nil {
 		r.op.etypes, r.op.transfer.Length = 0, 0
 	}
-	if f.private.group.Concurrent() {
+	if r.length = r.op.transfer.Length; f.private.group.Concurrent() {
 		f.postCollective(r, invalid)
 		return invalid
 	}

@@ -32,15 +32,17 @@ type Stats struct {
 	// for other ranks, locks and background I/O. On a local disk, short steps are timed only
 	// if GOMPIO_STATS or GOMPIO_PROFILE is set.
 	Exchange, IO, Waiting time.Duration
+	// Sync is the driver's time in syncs, and OpenClose in the open and the close, which may flush.
+	Sync, OpenClose time.Duration
 }
 
 // String returns a summary on one line.
 func (s Stats) String() string {
 	return fmt.Sprintf("wrote %s and read %s; %d two-phase calls in %d rounds, %d bypassed; "+
-		"%d write and %d read requests, %d messages; exchange %v, I/O %v, waiting %v",
+		"%d write and %d read requests, %d messages; exchange %v, I/O %v, sync %v, waiting %v",
 		humanize.IBytes(uint64(s.BytesWritten)), humanize.IBytes(uint64(s.BytesRead)),
 		s.TwoPhaseCalls, s.Rounds, s.BypassedCalls, s.WriteRequests, s.ReadRequests, s.Messages,
-		s.Exchange.Round(time.Microsecond), s.IO.Round(time.Microsecond), s.Waiting.Round(time.Microsecond))
+		s.Exchange.Round(time.Microsecond), s.IO.Round(time.Microsecond), s.Sync.Round(time.Microsecond), s.Waiting.Round(time.Microsecond))
 }
 
 // traffic is a count of what a rank sent.
@@ -67,6 +69,7 @@ func (f *File) Stats() Stats {
 		Messages: sent.messages - f.trafficAtOpen.messages, MessageBytes: sent.bytes - f.trafficAtOpen.bytes,
 		MetadataBytes: c.MetadataBytes.Load(),
 		Exchange:      c.ExchangeTime.Total(), IO: c.IOTime.Total(), Waiting: c.Waiting.Total(),
+		Sync: c.SyncTime.Total(), OpenClose: c.OpenCloseTime.Total(),
 	}
 }
 
@@ -85,7 +88,7 @@ func (f *File) reportStats(ctx context.Context) error {
 	}
 	words := []int64{
 		s.BytesWritten, s.BytesRead, s.WriteRequests, s.ReadRequests, s.Locks, s.Messages, s.MessageBytes,
-		int64(s.Exchange), int64(s.IO), int64(s.Waiting),
+		int64(s.Exchange), int64(s.IO), int64(s.Sync), int64(s.OpenClose), int64(s.Waiting),
 		// The slowest rank is the one that the others wait for.
 		-int64(s.Waiting),
 	}
@@ -93,7 +96,7 @@ func (f *File) reportStats(ctx context.Context) error {
 		return f.lost(callClose, err)
 	}
 	times, slowest := words[len(names):], []int64{-1}
-	if times[3] == -int64(s.Waiting) {
+	if times[len(times)-1] == -int64(s.Waiting) {
 		slowest[0] = int64(f.rank)
 	}
 	if err := f.group.Allreduce(ctx, slowest, 0); err != nil || f.rank != 0 {
@@ -104,7 +107,7 @@ func (f *File) reportStats(ctx context.Context) error {
 		attrs = append(attrs, slog.Int64(name, words[i]))
 	}
 	attrs = append(attrs, slog.Int64("two_phase_calls", s.TwoPhaseCalls), slog.Int64("bypassed_calls", s.BypassedCalls))
-	for i, name := range []string{"max_exchange", "max_io", "max_waiting"} {
+	for i, name := range []string{"max_exchange", "max_io", "max_sync", "max_open_close", "max_waiting"} {
 		attrs = append(attrs, slog.Duration(name, time.Duration(times[i]).Round(time.Microsecond)))
 	}
 	diag.Log(slog.LevelInfo, "statistics", append(attrs, slog.Int64("slowest_rank", slowest[0]))...)

@@ -14,6 +14,7 @@ type Counters struct {
 	TwoPhaseCalls, BypassedCalls  atomic.Int64
 	Rounds, MetadataBytes         atomic.Int64
 	ExchangeTime, IOTime, Waiting Stopwatch
+	SyncTime, OpenCloseTime       Stopwatch
 	// Timed says that even the shortest steps are worth two readings of the clock.
 	Timed bool
 }
@@ -36,6 +37,12 @@ var epoch = time.Now()
 
 // Now reads the clock.
 func Now() Instant { return Instant(time.Since(epoch)) }
+
+// InstantOf returns the Instant of a time that this process has read.
+func InstantOf(t time.Time) Instant { return Instant(t.Sub(epoch)) }
+
+// UnixNano returns the time by the wall clock, as that stood when the process started.
+func (i Instant) UnixNano() int64 { return epoch.UnixNano() + int64(i) }
 
 // AddSince adds the time since start, unless that is 0.
 func (s *Stopwatch) AddSince(start Instant) {

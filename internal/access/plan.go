@@ -49,6 +49,18 @@ type Plan struct {
 // Time is how long the request should take.
 func (p *Plan) Time() time.Duration { return time.Duration(min(p.times[p.Method], 1<<62)) }
 
+// Loss is how much longer the request should take if it must, or must not, go through the exchange.
+func (p *Plan) Loss(twoPhase bool) time.Duration {
+	forced := p.times[TwoPhase]
+	if !twoPhase {
+		forced = min(p.times[Direct], p.times[Sieved], p.times[Mapped])
+	}
+	if math.IsInf(forced, 1) {
+		return 0
+	}
+	return max(time.Duration(min(forced, 1<<62))-p.Time(), 0)
+}
+
 // Reason lists the estimates.
 func (p *Plan) Reason() string {
 	var estimates []string

@@ -1,0 +1,164 @@
+package profile
+
+import (
+	"math/bits"
+	"time"
+)
+
+const (
+	// namedFiles is how many files a rank tells apart, and namedRanks how many ranks that it waited for.
+	namedFiles = 64
+	namedRanks = 8
+)
+
+// An Event is a call, or a part of one: its time, its request, or both.
+type Event struct {
+	Call string
+	// Counted is false for a wait, and for the start of a request that is counted when it completes.
+	Counted bool
+	// Start is since the Recorder's origin.
+	Start time.Duration
+	Time  Times
+
+	Transfers, Write, TwoPhase              bool
+	Bytes, Pieces, Lo, Hi, Requests, Rounds int64
+	Overruled                               time.Duration
+	Late, Slow                              Delay
+}
+
+// A Delay is time spent waiting for one rank of the job.
+type Delay struct {
+	Rank int
+	Time time.Duration
+}
+
+// An Opening describes a file as it was opened.
+type Opening struct {
+	Name, Driver       string
+	Ranks, Aggregators int
+	Remote             bool
+	Hints              map[string]string
+}
+
+// Describe notes what a file is like, once it is open and whenever its hints change.
+func (r *Recorder) Describe(o Opening) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	f := r.file(o.Name)
+	f.Ranks, f.Driver, f.Remote, f.Aggregators, f.Hints = o.Ranks, o.Driver, o.Remote, o.Aggregators, o.Hints
+}
+
+// file returns the record for a name. The last one is at hand, since calls come in runs.
+func (r *Recorder) file(name string) *File {
+	if r.lastFile != nil && name == r.lastName {
+		return r.lastFile
+	}
+	r.lastName, r.lastCall = name, ""
+	if r.byName[name] == nil && len(r.rank.Files) >= namedFiles {
+		name = OtherFiles
+	}
+	if r.byName[name] == nil {
+		r.byName[name] = &File{Name: name, Calls: map[string]*Calls{}}
+		r.rank.Files = append(r.rank.Files, r.byName[name])
+	}
+	r.lastFile = r.byName[name]
+	return r.lastFile
+}
+
+// Record adds an event on a file.
+func (r *Recorder) Record(name string, e *Event) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	f := r.file(name)
+	if e.Call != r.lastCall {
+		r.lastCall, r.lastCalls = e.Call, f.calls(e.Call)
+	}
+	c, total := r.lastCalls, e.Time.Total()
+	c.Time.Add(&e.Time)
+	c.Requests, c.Rounds, c.Overruled = c.Requests+e.Requests, c.Rounds+e.Rounds, c.Overruled+e.Overruled
+	addDelay(&c.Late, e.Late)
+	addDelay(&c.Slow, e.Slow)
+	for phase, d := range e.Time {
+		if d > 0 {
+			r.rank.Timeline.add(phase, int64(max(e.Start, 0)), int64(max(e.Start, 0)+total), int64(d))
+		}
+	}
+	c.Count += count(e.Counted)
+	if e.Transfers {
+		c.bucket(bits.Len64(uint64(e.Bytes))).add(Bucket{count(e.Counted), int64(total)})
+	}
+	if e.Counted && e.Bytes > 0 {
+		c.Bytes, c.Pieces, c.Span = c.Bytes+e.Bytes, c.Pieces+e.Pieces, c.Span+e.Hi-e.Lo
+		c.TwoPhase += count(e.TwoPhase)
+		f.Map.add(int(count(e.Write)), e.Lo, e.Hi, e.Bytes)
+	}
+}
+
+func count(on bool) int64 {
+	if on {
+		return 1
+	}
+	return 0
+}
+
+func (f *File) calls(name string) *Calls {
+	if f.Calls[name] == nil {
+		f.Calls[name] = new(Calls)
+	}
+	return f.Calls[name]
+}
+
+func (c *Calls) bucket(k int) *Bucket {
+	for len(c.Sizes) <= k {
+		c.Sizes = append(c.Sizes, Bucket{})
+	}
+	return &c.Sizes[k]
+}
+
+func (b *Bucket) add(other Bucket) { b[0], b[1] = b[0]+other[0], b[1]+other[1] }
+
+// addDelay keeps the ranks that cost the most. One that is new takes the place of the cheapest.
+func addDelay(delays *map[int]time.Duration, d Delay) {
+	if d.Time <= 0 {
+		return
+	}
+	if *delays == nil {
+		*delays = map[int]time.Duration{}
+	}
+	byRank := *delays
+	if byRank[d.Rank] += d.Time; len(byRank) > namedRanks {
+		cheapest := d.Rank
+		for rank, waited := range byRank {
+			if cheapest == d.Rank || rank != d.Rank && waited < byRank[cheapest] {
+				cheapest = rank
+			}
+		}
+		delete(byRank, cheapest)
+	}
+}
+
+// Add adds other to c.
+func (c *Calls) Add(other *Calls) {
+	c.Count, c.Bytes, c.Pieces, c.Span = c.Count+other.Count, c.Bytes+other.Bytes, c.Pieces+other.Pieces, c.Span+other.Span
+	c.Requests, c.Rounds, c.TwoPhase = c.Requests+other.Requests, c.Rounds+other.Rounds, c.TwoPhase+other.TwoPhase
+	c.Overruled += other.Overruled
+	c.Time.Add(&other.Time)
+	for k, b := range other.Sizes {
+		c.bucket(k).add(b)
+	}
+	for rank, d := range other.Late {
+		addDelay(&c.Late, Delay{rank, d})
+	}
+	for rank, d := range other.Slow {
+		addDelay(&c.Slow, Delay{rank, d})
+	}
+}
+
+// Total adds up all kinds of call.
+func (f *File) Total() *Calls {
+	total := new(Calls)
+	for _, c := range f.Calls {
+		total.Add(c)
+	}
+	return total
+}
