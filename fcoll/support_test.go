@@ -78,6 +78,10 @@ type rank struct {
 
 func (j *job) run(t *testing.T, body func(r *rank) error) {
 	t.Helper()
+	require.NoError(t, j.try(t, body))
+}
+
+func (j *job) try(t *testing.T, body func(r *rank) error) error {
 	worlds := local.Worlds(len(j.nodes), func(rank int) int { return j.nodes[rank] })
 	join := func(rank int) (*backend.World, error) {
 		if j.prepare != nil {
@@ -85,13 +89,13 @@ func (j *job) run(t *testing.T, body func(r *rank) error) {
 		}
 		return worlds[rank], nil
 	}
-	require.NoError(t, group.Spawn(t.Context(), len(worlds), join, func(ctx context.Context, g *group.Group) error {
+	return group.Spawn(t.Context(), len(worlds), join, func(ctx context.Context, g *group.Group) error {
 		r := &rank{job: j, ctx: ctx, group: g, engine: New(g), me: g.Rank()}
 		if err := r.engine.Configure(ctx, &j.traits, &j.hints); err != nil {
 			return err
 		}
 		return cmp.Or(body(r), g.Barrier(ctx), r.engine.Close())
-	}))
+	})
 }
 
 // exchange runs the loop between two agreements.
@@ -192,11 +196,11 @@ func transferThrough(write bool, b *layout.Builder, buffer []byte) access.Transf
 	}
 }
 
-// drawn returns a rank's transfer from a picture of the file, in which its bytes are its own letter.
+// drawn returns a rank's transfer from a picture of the file, in which its bytes are a, b and so on.
 func drawn(write bool, picture string, me int) access.Transfer {
 	var offsets []int64
-	for offset, letter := range picture {
-		if int(letter-'a') == me {
+	for offset, owner := range picture {
+		if int(owner-'a') == me {
 			offsets = append(offsets, int64(offset))
 		}
 	}

@@ -3,6 +3,7 @@ package fcoll
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -233,4 +234,37 @@ func TestWindowsAreSizedToNeedAndMayBeRefused(t *testing.T) {
 		return cmp.Or(first, err, r.move(small))
 	})
 	assert.Len(t, j.requests, 4)
+}
+
+// Rank 1's transport fails at its first operation, then at its second, and so on.
+func TestAFailedTransportEndsEveryRank(t *testing.T) {
+	broken := errors.New("broken")
+	for _, write := range []bool{true, false} {
+		for at, struck := int64(1), true; struck; at++ {
+			var operations atomic.Int64
+			var armed atomic.Bool
+			j := &job{nodes: blocks(2, 2), traits: network(driver.Traits{}), file: make([]byte, 4*kib)}
+			j.hints = access.Aggregation{Window: 256, Aggregators: 4}
+			j.prepare = func(w *backend.World) {
+				w.Intercept = func(string) error {
+					if w.Rank == 1 && armed.Load() && operations.Add(1) == at {
+						return broken
+					}
+					return nil
+				}
+			}
+			err := j.try(t, func(r *rank) error {
+				if r.me == 1 {
+					armed.Store(true)
+				}
+				return r.move(strided(write, int64(r.me), 1, 4, make([]byte, kib)))
+			})
+			if struck = operations.Load() >= at; struck {
+				assert.ErrorIs(t, err, broken)
+			} else {
+				assert.NoError(t, err)
+				assert.Greater(t, at, int64(20))
+			}
+		}
+	}
 }

@@ -16,10 +16,18 @@ import (
 )
 
 const viewHelp = `View prints each rank's size, bounds and extent, and draws which rank owns which bytes. It marks
-holes, overlaps, and the file domains of a two-phase access. It touches no file.
+holes, overlaps, and the file domains of a two-phase write. It touches no file. The engine may choose
+independent I/O for a call; GOMPIO_VERBOSE=1 shows what it did.
 
-Give a datatype, or a view as a scenario's set_view does; see docs/view.md. Numbers are expressions
-in "rank" and "size", and {a | b} gives the ranks different text. A type is a name such as int, or:
+Cells grow to hold many bytes. Of a tall array, evenly spaced rows are drawn, and those with the first
+hole and the first overlap. Both are counted exactly up to 2^21 pieces, and past that from samples, with
+a warning. Refused are more than 1024 ranks, offsets past 2^60, more than 2^21 list items over all ranks,
+and more than 2^21 pieces in types that repeat or reorder bytes. A range in JSON excludes its "end".
+NO_COLOR turns colour off.
+
+Give a datatype, or a view as a scenario's set_view does. Numbers are expressions in "rank" and "size",
+with blanks only inside brackets, and {a | b} gives the ranks different text. A type is a name such as
+int, or:
 
 `
 

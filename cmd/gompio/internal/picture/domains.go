@@ -14,9 +14,9 @@ import (
 // localDisk is what the ufs driver reports.
 var localDisk = driver.Traits{Alignment: 4096}
 
-// Domains says how a two-phase access to all the drawn bytes would be shared out.
+// Domains says how a two-phase write of all the drawn bytes would be shared out.
 type Domains struct {
-	// Aggregators are ranks. Stripes are dealt to them in turn; without stripes each has a block.
+	// Aggregators are ranks. Either stripes are dealt to them in turn, or each has a block.
 	Aggregators []int   `json:"aggregators"`
 	Blocks      []Range `json:"blocks,omitempty"`
 	StripeSize  int64   `json:"stripe_size,omitempty"`
