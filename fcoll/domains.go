@@ -30,7 +30,8 @@ func (g Geometry) Split(lo, hi int64, aggregators int, write bool) Domains {
 		d.perWindow = min(max(d.segment/d.unit, 1), ceilDiv(hi-d.base, cycle))
 	} else {
 		d.base = lo - lo%g.alignment
-		d.unit = roundUp(ceilDiv(hi-d.base, d.aggregators), g.alignment)
+		// A small access keeps to one aggregator even across a boundary, so that no other opens the file.
+		d.unit = roundUp(ceilDiv(hi-d.base, min(d.aggregators, ceilDiv(hi-lo, g.alignment))), g.alignment)
 		d.aggregators = ceilDiv(hi-d.base, d.unit)
 	}
 	d.segment = min(d.segment, d.unit)

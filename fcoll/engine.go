@@ -1,5 +1,4 @@
-// Package fcoll is collective I/O: it decides whether aggregation pays, and runs the
-// two-phase exchange.
+// Package fcoll is collective I/O: it deals a file to aggregators, and runs the two-phase exchange.
 //
 // Ranks copy only to and from windows in their own node's memory. If an aggregator is on another
 // node, that window is a relay: it merges the node's pieces, and one rank forwards them in one

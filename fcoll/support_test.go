@@ -100,11 +100,8 @@ func (j *job) try(t *testing.T, body func(r *rank) error) error {
 
 // exchange runs the loop between two agreements.
 func (r *rank) exchange(t access.Transfer) (Result, error) {
-	all := Describe(&t)
-	err := group.Combine(r.ctx, r.group, &all, func(into, from *access.Summary) {
-		into.Bytes += from.Bytes
-		into.Lo, into.Hi, into.Grain = min(into.Lo, from.Lo), max(into.Hi, from.Hi), min(into.Grain, from.Grain)
-	})
+	all := t.Summary(0, t.Length)
+	err := group.Combine(r.ctx, r.group, &all, (*access.Summary).Add)
 	if err != nil || all.Bytes == 0 {
 		return Result{Reached: never}, err
 	}

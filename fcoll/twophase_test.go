@@ -60,6 +60,14 @@ func TestWrites(t *testing.T) {
 			writes:  []string{"rank 0: 2-3 3-6 6-9 9-12", "rank 1: 12-15 15-16"},
 		},
 		{
+			name: "a small access has one aggregator even across a boundary", nodes: []int{0, 1},
+			traits: network(driver.Traits{Alignment: 8}), hints: access.Aggregation{Window: 8},
+			request: "......abab",
+			domains: "......0000",
+			rounds:  "......0011",
+			writes:  []string{"rank 0: 6-8 8-10"},
+		},
+		{
 			name: "stripes are dealt in turn", nodes: []int{0, 1}, traits: striped(4, 2), hints: access.Aggregation{Window: 4},
 			request: "....abababababababab",
 			domains: "....1111000011110000",
@@ -226,14 +234,14 @@ func TestWindowsAreSizedToNeedAndMayBeRefused(t *testing.T) {
 	}}
 	j.run(t, func(r *rank) error {
 		assert.Nil(t, r.engine.node.region)
-		small := strided(true, 3*mib-2+int64(r.me), 1, 4, make([]byte, 100))
+		small := strided(true, 3*mib+int64(r.me), 1, 4, make([]byte, kib))
 		first := r.move(small)
 		result, err := r.exchange(strided(true, int64(r.me)*mib, mib, 0, make([]byte, mib)))
 		assert.ErrorIs(t, result.Err, syscall.ENOMEM)
 		assert.Zero(t, result.Reached)
 		return cmp.Or(first, err, r.move(small))
 	})
-	assert.Len(t, j.requests, 4)
+	assert.Equal(t, []string{"rank 0: 3072-3076 3072-3076"}, j.requestsByRank(kib))
 }
 
 // Rank 1's transport fails at its first operation, then at its second, and so on.
