@@ -29,6 +29,8 @@ type request struct {
 	memtype          *datatype.Type
 	memorySize       int64
 	inMemory, inFile []int64
+	// parts is how many nonblocking calls make up the access. With none it is one blocking call.
+	parts int64
 }
 
 func drawRequest(t *rapid.T, unit int64) request {
@@ -64,7 +66,7 @@ func drawHints(t *rapid.T) mpiio.Info {
 		{"gompio_algorithm", "two_phase", "two_phase", "two_phase", "independent"},
 		{"gompio_shared_windows", "disable", "enable"},
 		{"romio_ds_read", "enable", "disable"},
-		{"romio_ds_write", "automatic", "disable"},
+		{"romio_ds_write", "enable", "disable"},
 		{"ind_rd_buffer_size", "5", "64", "1000"},
 		{"ind_wr_buffer_size", "5", "64", "1000"},
 	} {
@@ -106,10 +108,15 @@ func TestEngineAgreesWithByteModel(t *testing.T) {
 		l := launchers[rapid.IntRange(0, len(launchers)-1).Draw(t, "launcher")]
 		requests := make([]request, rapid.IntRange(1, 9).Draw(t, "ranks"))
 		unit := rapid.SampledFrom([]int64{1, 1, 8}).Draw(t, "unit")
+		parts := rapid.SampledFrom([]int64{0, 0, 2, 7}).Draw(t, "parts")
+		if l.name == strict.name { // It would refuse a forced exchange in the background.
+			parts = 0
+		}
 		want := bytes.Repeat([]byte{oldFileByte}, rapid.IntRange(0, 1500).Draw(t, "old size"))
 		require.NoError(t, os.WriteFile(path, want, 0o600))
 		for i := range requests {
 			requests[i] = drawRequest(t, unit)
+			requests[i].parts = parts
 			for _, offset := range requests[i].inFile {
 				want = append(want, make([]byte, max(offset+1-int64(len(want)), 0))...)
 				want[offset] = patternAt(offset)
@@ -143,6 +150,31 @@ func TestEngineAgreesWithByteModel(t *testing.T) {
 	typetest.Check(t, property)
 }
 
+func (r request) move(ctx context.Context, f file, memory []byte,
+	blocking func(file, context.Context, int64, mpiio.Buffer) (mpiio.Status, error),
+	start func(file, context.Context, int64, mpiio.Buffer) (*mpiio.Request, error),
+) (all mpiio.Status, err error) {
+	if r.parts == 0 {
+		return blocking(f, ctx, r.offset, mpiio.Typed(memory, r.count, r.memtype))
+	}
+	_, extent := r.memtype.Extent()
+	requests := make([]*mpiio.Request, r.parts)
+	for i := range r.parts {
+		first, end := i*r.count/r.parts, (i+1)*r.count/r.parts
+		part := mpiio.Typed(memory[min(first*extent, int64(len(memory))):], end-first, r.memtype)
+		if requests[i], err = start(f, ctx, r.offset+first*r.memtype.Size(), part); err != nil {
+			return all, err
+		}
+	}
+	for _, request := range requests {
+		status, err := request.Wait(ctx)
+		if all.Bytes += status.Bytes; err != nil {
+			return all, err
+		}
+	}
+	return all, nil
+}
+
 func (r request) write(ctx context.Context, f *mpiio.File) error {
 	memory := bytes.Repeat([]byte{oldMemoryByte}, int(r.memorySize))
 	for i, at := range r.inMemory {
@@ -151,7 +183,7 @@ func (r request) write(ctx context.Context, f *mpiio.File) error {
 	if err := f.SetView(ctx, r.view); err != nil {
 		return err
 	}
-	status, err := f.WriteAtAll(ctx, r.offset, mpiio.Typed(memory, r.count, r.memtype))
+	status, err := r.move(ctx, f, memory, file.WriteAtAll, file.IWriteAtAll)
 	if err == nil && status.Bytes != int64(len(r.inFile)) {
 		err = fmt.Errorf("wrote %d bytes of %d", status.Bytes, len(r.inFile))
 	}
@@ -170,7 +202,7 @@ func (r request) read(ctx context.Context, f *mpiio.File, file []byte) error {
 	if err := f.SetView(ctx, r.view); err != nil {
 		return err
 	}
-	status, err := f.ReadAtAll(ctx, r.offset, mpiio.Typed(got, r.count, r.memtype))
+	status, err := r.move(ctx, f, got, (*mpiio.File).ReadAtAll, (*mpiio.File).IReadAtAll)
 	if err == nil && (status.Bytes != count || !bytes.Equal(got, want)) {
 		err = fmt.Errorf("read %d bytes %x, want %d bytes %x", status.Bytes, got, count, want)
 	}

@@ -1,0 +1,108 @@
+//go:build linux
+
+package fbtl
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gompio/gompio/fs/driver"
+	"github.com/gompio/gompio/fs/ufs"
+	"github.com/gompio/gompio/internal/access"
+	"github.com/gompio/gompio/internal/datatype/layout"
+)
+
+// meddled lets a test act between the readying of a mapping's pages and their use.
+type meddled struct {
+	driver.File
+	driver.Mapper
+	afterPopulate func() error
+}
+
+func (m meddled) Populate(pages []byte, write bool) error {
+	if err := m.Mapper.Populate(pages, write); err != nil {
+		return err
+	}
+	return m.afterPopulate()
+}
+
+func openMapped(t *testing.T, contents []byte, afterPopulate func(path string) error) (*File, *access.Counters, string) {
+	path := filepath.Join(t.TempDir(), "data")
+	require.NoError(t, os.WriteFile(path, contents, 0o600))
+	handle, err := ufs.New().Open(path, driver.OpenOptions{Read: true, Write: true})
+	require.NoError(t, err)
+	counters := new(access.Counters)
+	f := New(Config{
+		Handle: meddled{handle, handle.(driver.Mapper), func() error { return afterPopulate(path) }},
+		Costs:  access.CostsOf(&driver.Traits{Mappable: true}, 1, 1), Counters: counters,
+	})
+	t.Cleanup(func() { require.NoError(t, f.Close()) })
+	return f, counters, path
+}
+
+// everyOther returns the transfer of buffer to or from the first 64 bytes of every 128.
+func everyOther(write bool, buffer []byte) *access.Transfer {
+	return &access.Transfer{Write: write, Buffer: buffer, Memory: layout.Dense(0), File: rows(64, 128), Length: int64(len(buffer))}
+}
+
+func spread(data []byte) (file []byte) {
+	for ; len(data) > 0; data = data[64:] {
+		file = append(append(file, data[:64]...), make([]byte, 64)...)
+	}
+	return file[:len(file)-64]
+}
+
+func TestMappedTransfersCrossMappingsAndEndExactly(t *testing.T) {
+	data := pattern(mappingSize/2 + mappedStep)
+	f, counters, path := openMapped(t, nil, func(string) error { return nil })
+	moved, err := f.Move(t.Context(), everyOther(true, data))
+	require.NoError(t, err)
+	require.EqualValues(t, len(data), moved)
+	stored, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(spread(data), stored))
+	require.Equal(t, counters.Mappings.Load(), counters.Writes.Load(), "one request extends the file for each step")
+
+	require.NoError(t, os.Truncate(path, int64(len(stored)-1000)))
+	got := make([]byte, len(data))
+	moved, err = f.Move(t.Context(), everyOther(false, got))
+	require.NoError(t, err)
+	require.EqualValues(t, len(data)-512, moved, "the file ends in the hole after a whole piece")
+	require.True(t, bytes.Equal(append(data[:moved:moved], make([]byte, 512)...), got))
+}
+
+func TestATruncationUnderAMappingIsNoCrash(t *testing.T) {
+	data := pattern(256 << 10)
+	cut := func(path string) error { return os.Truncate(path, 128) }
+
+	f, counters, _ := openMapped(t, spread(data), cut)
+	got := make([]byte, len(data))
+	moved, err := f.Move(t.Context(), everyOther(false, got))
+	require.NoError(t, err)
+	require.Equal(t, data[:64], got[:moved])
+	require.Zero(t, counters.Mappings.Load())
+
+	f, _, path := openMapped(t, nil, cut)
+	moved, err = f.Move(t.Context(), everyOther(true, data))
+	require.NoError(t, err)
+	require.EqualValues(t, len(data), moved)
+	stored, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(spread(data), stored), "success means that the bytes are there")
+}
+
+func TestWhatAMappingRefusesIsDoneWithRequests(t *testing.T) {
+	data := pattern(64 << 10)
+	f, counters, path := openMapped(t, nil, func(string) error { return syscall.ENOMEM })
+	_, err := f.Move(t.Context(), everyOther(true, data))
+	require.NoError(t, err)
+	stored, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(spread(data), stored))
+	require.Zero(t, counters.Mappings.Load())
+}
