@@ -47,6 +47,8 @@ def print_table(title, rows, markdown):
                 show(["---"] + ["---:"] * len(widths))
         show([f"{row['workload']} {row['direction']}", milliseconds(row["floor"]),
               *map(milliseconds, row["seconds"].values()), *(times(speedup(row, name)) for name in ours(row))])
+        if row.get("pattern") and row["direction"] == "read" and not markdown:
+            print("    " + row["pattern"], flush=True)
         seen.append(row)
     return seen
 
@@ -61,9 +63,10 @@ def print_means(rows):
     print()
     for name in ours(rows[0]):
         worst = min(rows, key=lambda row: speedup(row, name) or math.inf)
+        losses = sum((speedup(row, name) or math.inf) < 0.9 for row in rows)
         print(f"- {name}: geometric mean {times(mean_speedup(rows, name))} the best peer setting, "
               f"{times(mean_speedup(rows, name, DEFAULTS))} the best default; "
-              f"worst row {times(speedup(worst, name))} ({worst['workload']} {worst['direction']})")
+              f"{losses} of {len(rows)} rows below 0.9x, worst {times(speedup(worst, name))} ({worst['workload']} {worst['direction']})")
     return min(mean_speedup(rows, name) for name in ours(rows[0]))
 
 
