@@ -178,8 +178,10 @@ func (c *Case) suspects(failed trace.Key) (found []suspect) {
 			return []suspect{this}
 		case key == failed:
 			return append(found, this)
-		case op.Access != nil && (op.Access.Write || last.Verb != "inspect"), op.Verb == "set_size", op.Verb == "preallocate":
+		case op.Access != nil && (op.Access.Write || last.Verb != "inspect"):
 			found = append(found, this)
+		case op.Verb == "set_size" || op.Verb == "preallocate": // the last one sets the size
+			found = append(slices.DeleteFunc(found, func(s suspect) bool { return s.Access == nil }), this)
 		case op.Verb == "close":
 			*open, *view = nil, nil
 		}
