@@ -71,6 +71,7 @@ func TestPeerROMIODeviatesOnlyAsListed(t *testing.T) {
 }
 
 func TestPeerPlantedBugsAreCaught(t *testing.T) {
+	t.Parallel()
 	catchers := map[string]struct{ scenario, field, got string }{
 		"append_pointer_at_zero":        {"core/append_then_position", "offset", "0"},
 		"append_shared_pointer_at_zero": {"core/append_pointers", "offset", "0"},
@@ -186,6 +187,7 @@ func TestPeerThatWouldIgnoreTheDriverIsRefused(t *testing.T) {
 }
 
 func TestPeerReproAgreesWithTheSuite(t *testing.T) {
+	t.Parallel()
 	for name, want := range map[string]string{
 		"core/append_deferred_open": "rank 1: offset: got 0, want 10", "core/eof_holey_view_count": "count: got 8, want 3",
 		"found/write_from_displaced_buffer": "byte 0 of the file: got 2e, want 78", "read/read_ordered/external/inside": "byte 0 of the buffer: got",
@@ -203,6 +205,7 @@ func TestPeerReproAgreesWithTheSuite(t *testing.T) {
 
 // An unused helper, or a missing one, is a warning or an error.
 func TestPeerCompilesAReproOfEveryFamily(t *testing.T) {
+	t.Parallel()
 	arguments, dir := []string{"cc", "mpich", "-std=c99", "-Wall", "-Werror", "-fsyntax-only"}, t.TempDir()
 	seen := map[string]bool{}
 	for i, c := range builtIn(t) {

@@ -18,6 +18,7 @@ import (
 type reproProgram struct {
 	Name, Rule, Standard, Declarations, Body string
 	Ranks                                    int
+	Race                                     bool
 	Uses                                     map[string]bool // the names in Body
 }
 
@@ -31,7 +32,7 @@ var (
 // Repro gives a standalone program that makes a case's calls, with the hints at every open, and
 // checks the values that the standard requires.
 func Repro(c *suite.Case, hints map[string]string) string {
-	p := reproProgram{Name: c.Name, Rule: comment(c.Rule), Standard: model.Standard, Ranks: c.Ranks, Uses: map[string]bool{}}
+	p := reproProgram{Name: c.Name, Rule: comment(c.Rule), Standard: model.Standard, Ranks: c.Ranks, Race: c.Race, Uses: map[string]bool{}}
 	if c.Steps[0].Ops[0] == nil || c.Steps[0].Ops[0].Verb != "file" {
 		p.Body = "    remove(path); MPI_Barrier(MPI_COMM_WORLD);\n"
 	}

@@ -67,7 +67,7 @@ type Result struct {
 	Failures    []Finding `json:"failures,omitempty"`
 	Differences []Finding `json:"differences,omitempty"`
 
-	length int // the calls that a reader of its repro has to follow
+	length int // about that of its repro, which spells out the calls and the final bytes
 }
 
 // maxFindings bounds a list of findings; later ones mostly follow from the first.
@@ -79,7 +79,8 @@ var fields = []string{"error", "offset", "size", "lb", "extent", "count", "eleme
 
 // Judge gives the verdict on a run. Values up to the level binding must be the model's.
 func (c *Case) Judge(run *trace.Trace, binding model.Level) Result {
-	r := Result{Name: c.Name, File: c.File, Status: Pass, Rule: c.Rule, Detail: run.Detail, Retried: run.Retried, length: len(c.Prediction.Calls)}
+	r := Result{Name: c.Name, File: c.File, Status: Pass, Rule: c.Rule, Detail: run.Detail, Retried: run.Retried}
+	r.length = len(c.Prediction.Calls) + int(min(c.Prediction.PeakSize, trace.Window))/64
 	if run.Ending == trace.Skipped {
 		r.Status = Skip
 		return r
