@@ -10,9 +10,10 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 go build -o "$work/gompio" ./cmd/gompio
 
+# Random hints often ask for collective buffering where it cannot be used.
 conform() {
   echo "gompio conform $*"
-  "$work/gompio" conform "$@" --dir "$work" | grep -v '^PASS '
+  "$work/gompio" conform "$@" --dir "$work" 2>&1 | grep -Ev '^PASS |buffering is enabled but'
 }
 for provider in shm tcp; do
   conform --provider "$provider"
