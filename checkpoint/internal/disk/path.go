@@ -104,9 +104,12 @@ func (p Path) open(options driver.OpenOptions) (File, error) {
 	return File{f, p}, p.describe("open", err)
 }
 
+// OpenSized opens a file for reading whose size is known, which spares a file server the question.
+func (p Path) OpenSized() (File, error) { return p.open(driver.OpenOptions{Read: true}) }
+
 // Open opens a file for reading, and tells its size.
 func (p Path) Open() (f File, size int64, err error) {
-	if f, err = p.open(driver.OpenOptions{Read: true}); err != nil {
+	if f, err = p.OpenSized(); err != nil {
 		return File{}, 0, err
 	}
 	if size, err = f.Size(); err != nil {

@@ -153,7 +153,7 @@ type shard struct {
 
 func (a *Array) openShard(at []int) (*shard, error) {
 	s := &shard{Array: a, name: path.Join(a.member.Folder, a.Key(at)), chunks: a.Chunks(at), footer: a.footer}
-	file, size, err := a.folder.Join(a.Key(at)).Open()
+	file, size, err := a.openFile(a.folder.Join(a.Key(at)))
 	if disk.Missing(err) && (a.seal != nil || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, a.fail("", errs.Corrupt("%s is missing", s.name))
 	} else if err != nil {
@@ -168,6 +168,14 @@ func (a *Array) openShard(at []int) (*shard, error) {
 		return nil, a.fail(s.name, err)
 	}
 	return s, nil
+}
+
+func (a *Array) openFile(name disk.Path) (disk.File, int64, error) {
+	if len(a.footer) == 0 {
+		return name.Open()
+	}
+	file, err := name.OpenSized() // Whoever read the footer checked the size.
+	return file, a.seal.Size, err
 }
 
 func (s *shard) readIndex(size int64) error {
