@@ -16,11 +16,6 @@ func SumBelow[T any](ctx context.Context, g *Group, mine int64, field func(*T) i
 	return sum, nil
 }
 
-// ExscanOfLast is SumBelow after an Allreduce that summed value as its first word.
-func (g *Group) ExscanOfLast(ctx context.Context, value int64) (before int64, err error) {
-	return SumBelow(ctx, g, value, func(first *int64) int64 { return *first })
-}
-
 func (g *Group) treeHoldsAll() bool { return g.tree != nil && g.topology.NodeCount() == 1 }
 
 // Exscan returns the sum of the values of the lower ranks.
