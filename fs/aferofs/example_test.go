@@ -15,14 +15,14 @@ import (
 func Example() {
 	memory := afero.NewMemMapFs()
 	err := comm.RunLocal(context.Background(), 4, func(ctx context.Context, c *comm.Comm) error {
-		f, err := mpiio.Open(ctx, c, "letters", mpiio.WriteOnly|mpiio.Create, mpiio.WithDriver(aferofs.New(memory)))
+		f, err := mpiio.Open(ctx, c, "data", mpiio.WriteOnly|mpiio.Create, mpiio.WithDriver(aferofs.New(memory)))
 		if err != nil {
 			return err
 		}
 		_, err = f.WriteAtAll(ctx, int64(c.Rank()), mpiio.Slice([]byte{'a' + byte(c.Rank())}))
 		return errors.Join(err, f.Close(ctx))
 	})
-	content, readErr := afero.ReadFile(memory, "letters")
+	content, readErr := afero.ReadFile(memory, "data")
 	fmt.Println(string(content), errors.Join(err, readErr))
 	// Output: abcd <nil>
 }

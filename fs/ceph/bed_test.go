@@ -85,7 +85,7 @@ func TestWrittenPagesAreKeptOnlyWhileRight(t *testing.T) {
 	type write struct {
 		client int
 		offset int64
-		letter string
+		text string
 	}
 	session := func(name string, writes ...write) {
 		var files [2]driver.File
@@ -95,7 +95,7 @@ func TestWrittenPagesAreKeptOnlyWhileRight(t *testing.T) {
 			files[client] = f
 		}
 		for _, w := range writes {
-			_, err := posix.WriteFull(files[w.client], []byte(strings.Repeat(w.letter, half)), w.offset)
+			_, err := posix.WriteFull(files[w.client], []byte(strings.Repeat(w.text, half)), w.offset)
 			require.NoError(t, err)
 		}
 		require.NoError(t, errors.Join(files[0].Close(), files[1].Close()))
@@ -104,7 +104,7 @@ func TestWrittenPagesAreKeptOnlyWhileRight(t *testing.T) {
 		b.Keep(a.Digest() + b.Digest())
 	}
 	// reopen returns the upper half as the second client reads it, and whether it had it cached.
-	reopen := func(name string) (letter string, kept bool) {
+	reopen := func(name string) (text string, kept bool) {
 		f, err := ceph.New().Open(inBed(t, "1/%s", name), driver.OpenOptions{Read: true})
 		require.NoError(t, err)
 		defer f.Close()
@@ -116,18 +116,18 @@ func TestWrittenPagesAreKeptOnlyWhileRight(t *testing.T) {
 	}
 
 	session("once", write{0, 0, "a"}, write{1, half, "b"})
-	letter, kept := reopen("once")
-	assert.Equal(t, "b", letter)
+	text, kept := reopen("once")
+	assert.Equal(t, "b", text)
 	assert.True(t, kept)
 
 	session("twice", write{0, 0, "a"}, write{1, half, "b"}, write{0, half, "c"})
-	letter, _ = reopen("twice")
-	assert.Equal(t, "c", letter, "overwritten in the same open")
+	text, _ = reopen("twice")
+	assert.Equal(t, "c", text, "overwritten in the same open")
 
 	session("later", write{0, 0, "a"}, write{1, half, "b"})
 	session("later", write{0, half, "d"})
-	letter, _ = reopen("later")
-	assert.Equal(t, "d", letter, "overwritten by a later open")
+	text, _ = reopen("later")
+	assert.Equal(t, "d", text, "overwritten by a later open")
 }
 
 func layoutOf(t *testing.T, name string) string {

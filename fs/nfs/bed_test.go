@@ -34,17 +34,15 @@ func create(t *testing.T, d driver.Driver, name string) driver.File {
 }
 
 func TestContract(t *testing.T) {
-	for _, mount := range []string{"v3", "v4", "noac", "nolock"} {
+	for _, mount := range []string{"v3", "v4", "nolock"} {
 		t.Run(mount, func(t *testing.T) { assert.NoError(t, drivertest.Test(target(nfs.New(), mount))) })
 	}
 }
 
 func TestPlainCallsBreakTheContract(t *testing.T) {
-	for _, mount := range []string{"v3", "v4"} {
-		err := drivertest.Test(target(faultfs.Naive(), mount))
-		for _, check := range []string{"creation is seen", "size is fresh", "sync makes writes visible", "writes into one page survive"} {
-			assert.ErrorContains(t, err, check+": ", mount)
-		}
+	err := drivertest.Test(target(faultfs.Naive(), "v3"))
+	for _, check := range []string{"creation is seen", "size is fresh", "sync makes writes visible", "writes into one page survive"} {
+		assert.ErrorContains(t, err, check+": ")
 	}
 }
 

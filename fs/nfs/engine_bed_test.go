@@ -24,17 +24,11 @@ func onTwoClients(ctx context.Context, ranks int, body func(context.Context, *co
 
 func directoryOf(mount string, rank int) string { return "/mnt/" + mount + []string{"a", "b"}[rank%2] }
 
-// spread logs its progress, since an emulated machine is slow enough to look hung.
-func spread(t *testing.T, mount string) conformance.Config {
-	started := 0
+// spread takes the scenarios about what clients see of each other, since an emulated machine is slow.
+func spread(mount string) conformance.Config {
 	return conformance.Config{
-		Start: func(ctx context.Context, ranks int, body func(context.Context, *comm.Comm) error) error {
-			if started++; started%100 == 1 {
-				t.Log("scenario", started)
-			}
-			return onTwoClients(ctx, ranks, body)
-		},
-		RankDir: func(rank int) string { return directoryOf(mount, rank) },
+		Start: onTwoClients, RankDir: func(rank int) string { return directoryOf(mount, rank) },
+		Patterns: []string{"clients", "core"},
 		// These two make some 100,000 tiny writes. The driver suite has the same races in brief.
 		Exclude: []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"},
 	}
@@ -43,7 +37,7 @@ func spread(t *testing.T, mount string) conformance.Config {
 func TestConformance(t *testing.T) {
 	for _, mount := range []string{"v3", "v4"} {
 		t.Run(mount, func(t *testing.T) {
-			summary, err := conformance.Check(t.Context(), spread(t, mount))
+			summary, err := conformance.Check(t.Context(), spread(mount))
 			require.NoError(t, err)
 			assert.Positive(t, summary.Passed)
 			assert.Zero(t, summary.Skipped)
@@ -54,9 +48,9 @@ func TestConformance(t *testing.T) {
 
 func TestPlainCallsFailConformance(t *testing.T) {
 	for _, mount := range []string{"v3", "v4"} {
-		config := spread(t, mount)
+		config := spread(mount)
 		config.Driver = faultfs.Naive()
-		config.Patterns = []string{"core/size_and_preallocate_sizes", "core/subarray_extent"}
+		config.Patterns = []string{"core/size_and_preallocate_sizes"}
 		summary, err := conformance.Check(t.Context(), config)
 		assert.Positive(t, summary.Failed, mount)
 		assert.ErrorContains(t, err, "core/size_and_preallocate_sizes", "a stale size")

@@ -171,7 +171,7 @@ func randomTransfers(t *trial) {
 	t.holds(f, string(model))
 }
 
-// interleave has each handle write its own letter, all at once, to every len(files)-th block.
+// interleave has each handle write its own byte, all at once, to every len(files)-th block.
 func interleave(t *trial, files []driver.File, block, rounds int) (want string) {
 	var writers errgroup.Group
 	for i, f := range files {
