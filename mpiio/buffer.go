@@ -21,6 +21,7 @@ type Buffer struct {
 	datatype *datatype.Type
 	err      error
 	handle   uintptr
+	device   *Device
 }
 
 const (

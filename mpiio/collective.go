@@ -53,9 +53,13 @@ func (f *File) agreeOnBatch(ctx context.Context, ops batch) (batch, access.Summa
 			ops, h.summary = f.readEarly(ctx, ops)
 		}
 		h.requests = exactly(int64(len(ops)))
+		h.set(staged, ops[0].convert != nil)
 		h.set(readEarly, ops[0].early)
 		err := f.openCall(ctx, &h, ops[0].err, nil)
 		if err != nil || !h.requests.differs() && !h.has(readEarly|wroteAlone) {
+			if h.has(staged) && ops[0].convert == nil {
+				ops[0].convert = copying(ops[0].transfer.Write)
+			}
 			return ops, h.summary, err
 		}
 		ops = ops[:h.requests.least]

@@ -49,6 +49,8 @@ const (
 	// written independently since the last.
 	readEarly
 	wroteAlone
+	// staged says that a rank's data goes through a stage, so that all must exchange it in parts.
+	staged
 )
 
 const noRank = math.MaxInt32

@@ -58,6 +58,9 @@ func (f *File) prepare(op *operation, c call, b Buffer) error {
 			return ErrConversion.errorf("%s changes sizes but has no function for this direction", v.rep.name)
 		}
 	}
+	if b.device != nil {
+		op.convert = b.device.converter(op.convert, c.is(writes))
+	}
 	switch {
 	case length%v.etypeSize != 0:
 		return ErrIO.errorf("%d bytes are no whole number of %d-byte etypes", length, v.etypeSize)

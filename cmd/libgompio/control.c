@@ -26,6 +26,7 @@ EXPORT(int, File_open, MPI_Comm comm, const char *name, int amode, MPI_Info info
         return raise_error(MPI_FILE_NULL, code);
     }
     inherit_handler(slot);
+    slot->descriptor = (descriptor){0};
     slot->object = object;
     *fh = handle_of(slot);
     print_hints_if_asked(comm, *fh);
@@ -37,6 +38,7 @@ EXPORT(int, File_close, MPI_File *handle) {
     if (!handle) return refuse(MPI_FILE_NULL, MPI_ERR_ARG, "close", "the handle pointer is null");
     MPI_File fh = *handle;
     OPEN_FILE("close");
+    slot->descriptor = (descriptor){0};
     int code = raise_error(fh, gompioClose(slot->object));
     if (slot_of(fh)) { // unless the error handler has closed the file too
         gompioForget(slot->object);
@@ -53,27 +55,40 @@ EXPORT(int, File_delete, const char *name, MPI_Info info) {
     return raise_error(MPI_FILE_NULL, gompioDelete((char *) name, info));
 }
 
-#define LIST(...) , ##__VA_ARGS__
+EXPORT(int, File_seek, MPI_File fh, MPI_Offset offset, int whence) {
+    OPEN_FILE("seek");
+    if (seek_directly(slot, offset, whence)) return MPI_SUCCESS;
+    enter_file(slot);
+    return raise_error(fh, gompioSeek(slot->object, offset, whence));
+}
 
 // FORWARD defines a call that hands its arguments to a Go function once `results` holds.
-#define FORWARD(name, function, parameters, arguments, results)                          \
-    EXPORT(int, File_##name, MPI_File fh LIST parameters) {                              \
-        OPEN_FILE(#name);                                                                \
+#define FORWARD(name, function, parameters, arguments, results)                            \
+    EXPORT(int, File_##name, MPI_File fh LIST parameters) {                                \
+        OPEN_FILE(#name);                                                                  \
         if (!(results)) return refuse(fh, MPI_ERR_ARG, #name, "a result pointer is null"); \
-        enter();                                                                         \
-        return raise_error(fh, function(slot->object LIST arguments));                   \
+        enter_file(slot);                                                                  \
+        return raise_error(fh, function(slot->object LIST arguments));                     \
     }
+
+// CHANGE defines a call after which the file's descriptor no longer holds.
+#define CHANGE(name, function, parameters, arguments)          \
+    EXPORT(int, File_##name, MPI_File fh LIST parameters) {    \
+        OPEN_FILE(#name);                                      \
+        enter_file(slot);                                      \
+        slot->descriptor.known = false;                        \
+        return raise_error(fh, function(slot->object LIST arguments)); \
+    }
+
+CHANGE(set_info, gompioSetInfo, (MPI_Info info), (info))
+CHANGE(set_atomicity, gompioSetAtomicity, (int flag), (flag))
+CHANGE(set_view, gompioSetView, (MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info),
+       (disp, etype, filetype, (char *) datarep, info))
 
 FORWARD(sync, gompioSync, (), (), true)
 FORWARD(set_size, gompioSetSize, (MPI_Offset size), (size), true)
 FORWARD(preallocate, gompioPreallocate, (MPI_Offset size), (size), true)
-FORWARD(set_info, gompioSetInfo, (MPI_Info info), (info), true)
-FORWARD(set_atomicity, gompioSetAtomicity, (int flag), (flag), true)
-FORWARD(seek, gompioSeek, (MPI_Offset offset, int whence), (offset, whence), true)
 FORWARD(seek_shared, gompioSeekShared, (MPI_Offset offset, int whence), (offset, whence), true)
-FORWARD(set_view, gompioSetView,
-        (MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info),
-        (disp, etype, filetype, (char *) datarep, info), true)
 
 FORWARD(get_size, gompioGetSize, (MPI_Offset *size), (size), size)
 FORWARD(get_group, gompioGetGroup, (MPI_Group *group), (group), group)
@@ -87,11 +102,9 @@ FORWARD(get_view, gompioGetView, (MPI_Offset *disp, MPI_Datatype *etype, MPI_Dat
         (disp, etype, filetype, datarep), disp && etype && filetype && datarep)
 FORWARD(get_type_extent, gompioGetTypeExtent, (MPI_Datatype type, MPI_Aint *extent), (type, extent), extent)
 
-#if LARGE_COUNTS
 EXPORT(int, File_get_type_extent_c, MPI_File fh, MPI_Datatype type, MPI_Count *extent) {
     MPI_Aint result;
     int code = PMPI_File_get_type_extent(fh, type, extent ? &result : NULL);
     if (code == MPI_SUCCESS) *extent = result;
     return code;
 }
-#endif

@@ -58,24 +58,23 @@ func gompioGetGroup(object C.uintptr_t, group *C.MPI_Group) C.int {
 	})
 }
 
-var whences = map[C.int]int{C.MPI_SEEK_SET: io.SeekStart, C.MPI_SEEK_CUR: io.SeekCurrent, C.MPI_SEEK_END: io.SeekEnd}
-
-func whenceOf(hostWhence C.int) (int, error) {
-	whence, ok := whences[hostWhence]
-	if !ok {
-		return 0, fmt.Errorf("%w: %d is not MPI_SEEK_SET, MPI_SEEK_CUR or MPI_SEEK_END", mpiio.ErrArg, hostWhence)
+// whenceOf leaves a bad value for the engine to refuse, on all ranks of a collective.
+func whenceOf(hostWhence C.int) int {
+	switch hostWhence {
+	case C.MPI_SEEK_SET:
+		return io.SeekStart
+	case C.MPI_SEEK_CUR:
+		return io.SeekCurrent
+	case C.MPI_SEEK_END:
+		return io.SeekEnd
 	}
-	return whence, nil
+	return -1
 }
 
 //export gompioSeek
 func gompioSeek(object C.uintptr_t, offset C.MPI_Offset, hostWhence C.int) C.int {
 	return with(object, func(f *file) error {
-		whence, err := whenceOf(hostWhence)
-		if err != nil {
-			return fmt.Errorf("seek: %w", err)
-		}
-		_, err = f.Seek(int64(offset), whence)
+		_, err := f.Seek(int64(offset), whenceOf(hostWhence))
 		return err
 	})
 }
@@ -83,8 +82,7 @@ func gompioSeek(object C.uintptr_t, offset C.MPI_Offset, hostWhence C.int) C.int
 //export gompioSeekShared
 func gompioSeekShared(object C.uintptr_t, offset C.MPI_Offset, hostWhence C.int) C.int {
 	return with(object, func(f *file) error {
-		whence, err := whenceOf(hostWhence)
-		_, err = f.SeekShared(failing(err), int64(offset), whence)
+		_, err := f.SeekShared(context.Background(), int64(offset), whenceOf(hostWhence))
 		return err
 	})
 }

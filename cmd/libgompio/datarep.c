@@ -3,6 +3,9 @@
 // User-defined data representations.
 #include "_cgo_export.h"
 
+// Headers before MPI 4 lack it.
+typedef int large_conversion_function(void *, MPI_Datatype, MPI_Count, void *, MPI_Offset, void *);
+
 static THREAD_LOCAL bool from_fortran;
 
 #ifdef MPI_ABI_VERSION
@@ -40,15 +43,24 @@ EXPORT(int, Register_datarep, const char *name, MPI_Datarep_conversion_function 
     return register_datarep(name, (user_datarep){read, write, extent, (uintptr_t) state, false, from_fortran});
 }
 
-#if LARGE_COUNTS
-EXPORT(int, Register_datarep_c, const char *name, MPI_Datarep_conversion_function_c *read,
-       MPI_Datarep_conversion_function_c *write, MPI_Datarep_extent_function *extent, void *state) {
+EXPORT(int, Register_datarep_c, const char *name, large_conversion_function *read,
+       large_conversion_function *write, MPI_Datarep_extent_function *extent, void *state) {
     return register_datarep(name, (user_datarep){read, write, extent, (uintptr_t) state, true, from_fortran});
 }
-#endif
 
-int call_conversion(const user_datarep *rep, bool reading, char *memory, MPI_Datatype type, MPI_Count count,
+// retain_type returns a reference of the library's own, as a number that is not 0.
+uintptr_t retain_type(MPI_Datatype type) {
+    MPI_Datatype holder = hold_type(type);
+    type = held_type(holder);
+    free_if_derived(holder);
+    return (uintptr_t) type;
+}
+
+void release_type(uintptr_t retained) { free_if_derived((MPI_Datatype) retained); }
+
+int call_conversion(const user_datarep *rep, bool reading, char *memory, uintptr_t retained, MPI_Count count,
                     char *file, MPI_Offset position) {
+    MPI_Datatype type = (MPI_Datatype) retained;
     void *function = reading ? rep->read : rep->write, *state = (void *) rep->state;
     if (count > INT32_MAX && !rep->large) return MPI_ERR_COUNT;
     if (rep->fortran) {
@@ -57,9 +69,7 @@ int call_conversion(const user_datarep *rep, bool reading, char *memory, MPI_Dat
         subroutine(memory, &number, rep->large ? (void *) &count : &small, file, &position, state, &code);
         return code;
     }
-#if LARGE_COUNTS
-    if (rep->large) return ((MPI_Datarep_conversion_function_c *) function)(memory, type, count, file, position, state);
-#endif
+    if (rep->large) return ((large_conversion_function *) function)(memory, type, count, file, position, state);
     return ((MPI_Datarep_conversion_function *) function)(memory, type, count, file, position, state);
 }
 

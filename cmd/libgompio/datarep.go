@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
+	"github.com/gompio/gompio/internal/comm/backend"
 	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 	"github.com/gompio/gompio/mpiio"
 )
@@ -46,7 +47,11 @@ func gompioRegisterDatarep(cName *C.char, registered *C.user_datarep) (code C.in
 // callUser runs one of the application's functions, which may call MPI, on a thread that may.
 func callUser(what string, function func() C.int) error {
 	var code C.int
-	cmpi.Call(!bool(C.on_application_thread()), func() { code = function() })
+	mode := backend.Background
+	if C.on_application_thread() {
+		mode = backend.Foreground
+	}
+	cmpi.Call(mode, func() { code = function() })
 	if code != C.MPI_SUCCESS {
 		return fmt.Errorf("%w: the %s function returned %d", mpiio.ErrConversion, what, code)
 	}
@@ -67,8 +72,8 @@ func conversion(rep *C.user_datarep, reading bool) func(context.Context, mpiio.B
 	if reading && rep.read == nil || !reading && rep.write == nil {
 		return nil
 	}
-	return func(ctx context.Context, memory mpiio.Buffer, file []byte, position, count int64) error {
-		handle := ctx.Value(memoryTypeKey{}).(*memoryType).handle
+	return func(_ context.Context, memory mpiio.Buffer, file []byte, position, count int64) error {
+		handle := C.uintptr_t(memory.Handle())
 		return callUser("conversion", func() C.int {
 			data := (*C.char)(unsafe.Pointer(unsafe.SliceData(file)))
 			return C.call_conversion(rep, C.bool(reading), (*C.char)(memory.Base()), handle, C.MPI_Count(count), data, C.MPI_Offset(position))
@@ -76,25 +81,46 @@ func conversion(rep *C.user_datarep, reading bool) func(context.Context, mpiio.B
 	}
 }
 
-// A memoryType is a call's own reference to its buffer's type. Conversion functions are given it,
-// perhaps after the application has freed its handle. It is nil when there are none to call.
-type memoryType struct{ handle C.MPI_Datatype }
-
-type memoryTypeKey struct{}
-
-// contextFor returns the context for an access call that must fail if err is not nil.
-func (f *file) contextFor(call *C.access_call, err error) (context.Context, *memoryType) {
-	if err != nil || !f.userDatarep {
-		return failing(err), nil
-	}
-	holder := C.hold_type(call._type)
-	defer C.free_if_derived(holder)
-	t := &memoryType{C.held_type(holder)}
-	return context.WithValue(context.Background(), memoryTypeKey{}, t), t
+// conversionTypes holds references to the datatypes of accesses under way. Conversion functions
+// are given them, perhaps after the application has freed its handles. Only the application's
+// threads may release them.
+type conversionTypes struct {
+	mutex    sync.Mutex
+	split    uintptr
+	requests []requestType // oldest first
 }
 
-func (t *memoryType) release() {
-	if t != nil {
-		C.free_if_derived(t.handle)
+type requestType struct {
+	request *mpiio.Request
+	handle  uintptr
+}
+
+func releaseType(handle uintptr) {
+	if handle != 0 {
+		C.release_type(C.uintptr_t(handle))
+	}
+}
+
+func (c *conversionTypes) replaceSplit(handle uintptr) {
+	releaseType(c.split)
+	c.split = handle
+}
+
+// releaseAfter takes a nil request for one that did not start.
+func (c *conversionTypes) releaseAfter(request *mpiio.Request, buffer mpiio.Buffer) {
+	if buffer.Handle() != 0 {
+		c.mutex.Lock()
+		c.requests = append(c.requests, requestType{request, buffer.Handle()})
+		c.mutex.Unlock()
+		c.releaseFinished()
+	}
+}
+
+func (c *conversionTypes) releaseFinished() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for len(c.requests) > 0 && (c.requests[0].request == nil || c.requests[0].request.Finished()) {
+		releaseType(c.requests[0].handle)
+		c.requests = c.requests[1:]
 	}
 }

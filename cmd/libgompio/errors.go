@@ -10,15 +10,12 @@ package main
 import "C"
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
 
 	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 	"github.com/gompio/gompio/internal/diag"
-	"github.com/gompio/gompio/internal/veto"
 	"github.com/gompio/gompio/mpiio"
 )
 
@@ -72,15 +69,6 @@ func contain(code *C.int) {
 		diag.Log(slog.LevelError, "internal error", slog.Any("panic", cause), slog.String("stack", string(debug.Stack())))
 		*code = codeOf(fmt.Errorf("%w: %v", mpiio.ErrIntern, cause))
 	}
-}
-
-// failing returns the context for a call that must fail with the first of errs that is not nil.
-// A collective is made all the same, so that the other ranks learn of the error.
-func failing(errs ...error) context.Context {
-	if err := cmp.Or(errs...); err != nil {
-		return veto.With(context.Background(), err)
-	}
-	return context.Background()
 }
 
 // unless returns an error of that class if ok is false.

@@ -7,8 +7,10 @@ import "C"
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
@@ -22,8 +24,8 @@ type file struct {
 	amode           C.int
 	etype, filetype heldType
 	userDatarep     bool
-	splitType       *memoryType
-	requests        requests
+	conversionTypes conversionTypes
+	listed          atomic.Bool // in withRequests
 	closed          bool
 }
 
@@ -56,12 +58,12 @@ func gompioOpen(theirs C.MPI_Comm, name *C.char, amode C.int, info C.MPI_Info, h
 	refreshSettings()
 	setUp()
 	mode, badMode := modeOf(amode)
-	ctx := failing(
+	invalid := cmp.Or(
 		unless(name != nil && bool(hasResult), mpiio.ErrArg, "the file name or the handle pointer is null"),
 		unless(bool(hasSlot), mpiio.ErrNoMem, "too many files are open"),
 		badMode)
 	return codeOf(withCommunicator(theirs, func(c *communicator) error {
-		opened, err := mpiio.Open(ctx, c.engine, C.GoString(name), mode, mpiio.WithInfo(infoOf(info)))
+		opened, err := mpiio.Open(context.Background(), c.engine, C.GoString(name), mode, optionsOf(info, invalid)...)
 		if err == nil {
 			bytes := hold(hostTypes[datatype.Byte], datatype.Byte)
 			*object = handleFor(&file{File: opened, comm: c, amode: amode, etype: bytes, filetype: bytes})
@@ -79,10 +81,14 @@ func gompioClose(object C.uintptr_t) C.int {
 			return nil
 		}
 		f.closed = true
-		err := f.Close(failing(f.settleRequests()))
+		err := f.Close(context.Background())
+		if f.listed.Load() {
+			withRequests.Delete(f)
+		}
 		f.etype.release()
 		f.filetype.release()
-		f.splitType.release()
+		f.conversionTypes.replaceSplit(0)
+		f.conversionTypes.releaseFinished()
 		return errors.Join(err, f.comm.release())
 	})
 }
@@ -92,6 +98,17 @@ func gompioDelete(name *C.char, info C.MPI_Info) (code C.int) {
 	defer contain(&code)
 	refreshSettings()
 	return codeOf(mpiio.Delete(C.GoString(name), mpiio.WithInfo(infoOf(info))))
+}
+
+// optionsOf has a collective fail on all ranks if invalid is not nil.
+func optionsOf(info C.MPI_Info, invalid error) (options []mpiio.Option) {
+	if hints := infoOf(info); hints != nil {
+		options = append(options, mpiio.WithInfo(hints))
+	}
+	if invalid != nil {
+		options = append(options, mpiio.WithError(invalid))
+	}
+	return options
 }
 
 // with runs the body of a call on an open file.
@@ -112,9 +129,9 @@ func gompioSetView(object C.uintptr_t, disp C.MPI_Offset, etype, filetype C.MPI_
 		}
 		view.Etype, badEtype = f.typeOf(etype)
 		view.Filetype, badFiletype = f.typeOf(filetype)
-		ctx := failing(badDisplacement, badEtype, badFiletype,
+		invalid := cmp.Or(badDisplacement, badEtype, badFiletype,
 			unless(view.Datarep != "", mpiio.ErrUnsupportedDatarep, "the name of the data representation is null or empty"))
-		if err := f.SetView(ctx, view, mpiio.WithInfo(infoOf(info))); err != nil {
+		if err := f.SetView(context.Background(), view, optionsOf(info, invalid)...); err != nil {
 			return err
 		}
 		f.etype.replace(etype, view.Etype)

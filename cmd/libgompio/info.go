@@ -44,6 +44,7 @@ func gompioGetInfo(object C.uintptr_t, handle *C.MPI_Info) C.int {
 			return unless(false, mpiio.ErrNoMem, "get_info: MPI_Info_create failed")
 		}
 		info := f.Info()
+		info["mpi_memory_alloc_kinds"] = memoryKinds()
 		for _, key := range slices.Sorted(maps.Keys(info)) {
 			// The host would abort on an entry that it cannot hold.
 			if value := info[key]; value != "" && len(key) < C.MPI_MAX_INFO_KEY && len(value) < C.MPI_MAX_INFO_VAL {

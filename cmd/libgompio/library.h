@@ -8,6 +8,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "device.h"
+#include "requests.h"
+
 #include "types.h"
 
 #define PUBLIC __attribute__((visibility("default")))
@@ -18,6 +21,8 @@
     PUBLIC result MPI_##name(__VA_ARGS__) __attribute__((weak, alias("PMPI_" #name))); \
     PUBLIC result PMPI_##name(__VA_ARGS__)
 
+#define LIST(...) , ##__VA_ARGS__
+
 // WRAP defines both names of one of the host's functions. Each goes on, as `next`, to the next
 // definition of the same name, so that a profiler still sees the call.
 #define WRAP_AS(symbol, parameters, ...)                 \
@@ -26,8 +31,6 @@
         __VA_ARGS__;                                     \
     }
 #define WRAP(name, ...) WRAP_AS(MPI_##name, __VA_ARGS__) WRAP_AS(PMPI_##name, __VA_ARGS__)
-
-#define LARGE_COUNTS (MPI_VERSION >= 4)
 
 #pragma GCC visibility push(hidden)
 
@@ -56,17 +59,30 @@
 #define CALL_CONSTANT(name, ...) call_##name,
 enum { ACCESS_CALLS(CALL_CONSTANT) END_CALLS(CALL_CONSTANT) call_kinds };
 
+// A descriptor is mpiio's, fetched on first need. A limit is 0 where it does not hold.
+typedef struct {
+    bool known;
+    int fd;
+    int64_t displacement, etype_size, read_limit, write_limit;
+    // Between calls into Go, C may keep the rank's file pointer, unless threads could share it.
+    bool lends_pointer;
+    enum { pointer_unknown, pointer_known, pointer_moved } pointer_state;
+    MPI_Offset pointer;
+} descriptor;
+
 // The arguments of one data access call, and its byte count.
 typedef struct {
     int kind;
-    MPI_File handle;
     uintptr_t file;
     MPI_Offset offset;
     uintptr_t buffer; // an empty one may hold a number that Go would not accept as a pointer
     MPI_Count count;
     MPI_Datatype type;
     uintptr_t decoded; // the Go handle of type, or 0 if it has none yet
-    MPI_Request *request;
+    bool nonblocking, has_handle;
+    io_request *request; // NULL if there is no handle to fill, or the host has no request
+    descriptor *descriptor; // for Go to fill in, or NULL
+    int device_runtimes;
     MPI_Count bytes;
 } access_call;
 
@@ -76,6 +92,7 @@ typedef struct {
     int generation;   // tells a closed handle from the slot's next tenant
     uintptr_t object; // the Go handle
     MPI_Errhandler handler;
+    descriptor descriptor;
 } file_slot;
 
 file_slot *reserve_slot(void);
@@ -84,6 +101,11 @@ MPI_File handle_of(const file_slot *slot);
 file_slot *slot_of(MPI_File handle);
 bool is_foreign(MPI_File handle);
 
+// direct.c
+bool access_directly(file_slot *slot, access_call *call, const known_type *type);
+bool seek_directly(file_slot *slot, MPI_Offset offset, int whence);
+void hand_back_pointer(file_slot *slot);
+
 // errors.c
 int error_code(int error_class, const char *message);
 int raise_error(MPI_File handle, int code);
@@ -91,13 +113,6 @@ int refuse(MPI_File handle, int error_class, const char *call, const char *reaso
 int refuse_handle(const char *call);
 void inherit_handler(file_slot *slot);
 void drop_handler(file_slot *slot);
-
-// requests.c
-typedef struct transfer transfer;
-transfer *start_transfer(const access_call *call, bool polled);
-void finish_transfer(transfer *t, MPI_Count bytes, int code, uintptr_t failure);
-void discard_transfer(transfer *t, MPI_Request *request);
-void fill_status(MPI_Status *status, MPI_Count bytes);
 
 // communicators.c
 bool is_intracommunicator(MPI_Comm comm);
@@ -124,7 +139,9 @@ typedef struct {
     bool fortran; // the functions are Fortran subroutines
 } user_datarep;
 
-int call_conversion(const user_datarep *rep, bool reading, char *memory, MPI_Datatype type, MPI_Count count,
+uintptr_t retain_type(MPI_Datatype type);
+void release_type(uintptr_t retained);
+int call_conversion(const user_datarep *rep, bool reading, char *memory, uintptr_t retained, MPI_Count count,
                     char *file, MPI_Offset position);
 int call_extent(const user_datarep *rep, MPI_Datatype type, MPI_Aint *extent);
 
@@ -137,6 +154,12 @@ void *next_symbol(void **cache, const char *name);
 // enter precedes every call into Go.
 static inline void enter(void) {
     if (__builtin_expect(!thread_prepared, 0)) prepare_thread();
+}
+
+// enter_file precedes a call into Go about an open file.
+static inline void enter_file(file_slot *slot) {
+    enter();
+    if (slot->descriptor.pointer_state != pointer_unknown) hand_back_pointer(slot);
 }
 
 // NEXT is the definition of a function that this library hides.

@@ -11,12 +11,14 @@ import (
 	"github.com/gompio/gompio/mpiio"
 )
 
-// A method is the mpiio call behind one C function. One of its fields is set.
+// A method is the mpiio call behind one C function. One of its functions is set.
 type method struct {
 	blocking func(*mpiio.File, context.Context, int64, mpiio.Buffer) (mpiio.Status, error)
 	start    func(*mpiio.File, context.Context, int64, mpiio.Buffer) (*mpiio.Request, error)
 	begin    func(*mpiio.File, context.Context, int64, mpiio.Buffer) error
 	end      func(*mpiio.File, context.Context) (mpiio.Status, error)
+	// collective is set only with start.
+	collective bool
 }
 
 var methods = [C.call_kinds]method{
@@ -27,10 +29,10 @@ var methods = [C.call_kinds]method{
 	C.call_read_at:            {blocking: (*mpiio.File).ReadAt},
 	C.call_read_at_all:        {blocking: (*mpiio.File).ReadAtAll},
 	C.call_iread:              {start: atPointer((*mpiio.File).IRead)},
-	C.call_iread_all:          {start: atPointer((*mpiio.File).IReadAll)},
+	C.call_iread_all:          {start: atPointer((*mpiio.File).IReadAll), collective: true},
 	C.call_iread_shared:       {start: atPointer((*mpiio.File).IReadShared)},
 	C.call_iread_at:           {start: (*mpiio.File).IReadAt},
-	C.call_iread_at_all:       {start: (*mpiio.File).IReadAtAll},
+	C.call_iread_at_all:       {start: (*mpiio.File).IReadAtAll, collective: true},
 	C.call_read_all_begin:     {begin: beginAtPointer((*mpiio.File).ReadAllBegin)},
 	C.call_read_ordered_begin: {begin: beginAtPointer((*mpiio.File).ReadOrderedBegin)},
 	C.call_read_at_all_begin:  {begin: (*mpiio.File).ReadAtAllBegin},
@@ -45,10 +47,10 @@ var methods = [C.call_kinds]method{
 	C.call_write_at:            {blocking: (*mpiio.File).WriteAt},
 	C.call_write_at_all:        {blocking: (*mpiio.File).WriteAtAll},
 	C.call_iwrite:              {start: atPointer((*mpiio.File).IWrite)},
-	C.call_iwrite_all:          {start: atPointer((*mpiio.File).IWriteAll)},
+	C.call_iwrite_all:          {start: atPointer((*mpiio.File).IWriteAll), collective: true},
 	C.call_iwrite_shared:       {start: atPointer((*mpiio.File).IWriteShared)},
 	C.call_iwrite_at:           {start: (*mpiio.File).IWriteAt},
-	C.call_iwrite_at_all:       {start: (*mpiio.File).IWriteAtAll},
+	C.call_iwrite_at_all:       {start: (*mpiio.File).IWriteAtAll, collective: true},
 	C.call_write_all_begin:     {begin: beginAtPointer((*mpiio.File).WriteAllBegin)},
 	C.call_write_ordered_begin: {begin: beginAtPointer((*mpiio.File).WriteOrderedBegin)},
 	C.call_write_at_all_begin:  {begin: (*mpiio.File).WriteAtAllBegin},

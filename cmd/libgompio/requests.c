@@ -1,38 +1,10 @@
 //go:build mpi
 
-// Nonblocking calls are the host's generalized requests.
-//
-// A host reports the failure of such a request to a communicator's handler, which is fatal by
-// default, and MPICH drops its class. So the host is told that every transfer succeeded, and
-// thin wrappers of the wait and test calls report a failure to the file's handler instead.
-#include "_cgo_export.h"
+// Nonblocking calls give generalized requests of the host's. Those whose results are still in
+// the engine are tracked in a table, where waits.c finds them.
+#include <pthread.h>
 
-struct transfer {
-    MPI_Request request;
-    MPI_File file;
-    MPI_Count bytes;
-    int code;
-    uintptr_t failure; // the Go handle of the error
-    int owners;        // the host, gompio and a watch: MPICH lets go of a freed request before it is complete
-    bool watched;
-    transfer *next; // in the watch
-};
-
-// The failed transfers that the host looked at during one wait or test call.
-typedef struct {
-    transfer *failed;
-    int mark; // the tag in their statuses
-} watch;
-
-static THREAD_LOCAL watch *watching;
-
-// The source and tag of an I/O status are undefined, so they can say which transfer failed. No
-// message has a negative tag, and each call gets a new one, since hosts leave old tags in the
-// statuses of collectives.
-static int new_mark(void) {
-    static unsigned marks;
-    return -1000 - (int) (__atomic_fetch_add(&marks, 1, __ATOMIC_RELAXED) % (1 << 30));
-}
+#include "library.h"
 
 void fill_status(MPI_Status *status, MPI_Count bytes) {
     if (!status || status == MPI_STATUS_IGNORE) return;
@@ -40,168 +12,124 @@ void fill_status(MPI_Status *status, MPI_Count bytes) {
     PMPI_Status_set_cancelled(status, 0);
 }
 
-static int query_transfer(void *state, MPI_Status *status) {
-    transfer *t = state;
-    fill_status(status, t->bytes);
+// The host hears of no failure: it would drop the class, and call a communicator's handler, which is
+// fatal by default.
+static int query_request(void *state, MPI_Status *status) {
+    fill_status(status, ((io_request *) state)->bytes);
     status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
     status->MPI_ERROR = MPI_SUCCESS;
-    if (!t->code || !watching) return MPI_SUCCESS;
-    if (!t->watched) {
-        if (!watching->failed) watching->mark = new_mark();
-        __atomic_add_fetch(&t->owners, 1, __ATOMIC_RELAXED);
-        t->watched = true;
-        t->next = watching->failed;
-        watching->failed = t;
-    }
-    status->MPI_SOURCE = t->code;
-    status->MPI_TAG = watching->mark;
     return MPI_SUCCESS;
 }
 
-static int release_transfer(void *state) {
-    transfer *t = state;
-    if (__atomic_sub_fetch(&t->owners, 1, __ATOMIC_ACQ_REL)) return MPI_SUCCESS;
-    if (t->failure) gompioForget(t->failure);
-    free(t);
+void release_request(io_request *r) {
+    if (__atomic_sub_fetch(&r->owners, 1, __ATOMIC_ACQ_REL) == 0) free(r);
+}
+
+static int free_request(void *state) {
+    release_request(state);
     return MPI_SUCCESS;
 }
 
-// A transfer always runs to its end, which MPI_Cancel allows.
-static int cancel_transfer(void *state, int complete) {
+// An access always runs to its end, which MPI_Cancel allows.
+static int cancel_request(void *state, int complete) {
     (void) state, (void) complete;
     return MPI_SUCCESS;
 }
 
-static bool any_polled;
-
-#ifdef MPICH
-// A relative of MPICH that has no progress hook polls a request while it is being waited for.
-static int poll_transfer(void *state, MPI_Status *status) {
-    (void) state, (void) status;
-    gompioPoll();
-    return MPI_SUCCESS;
+// new_request returns NULL if the host has none to give.
+io_request *new_request(MPI_File file) {
+    io_request *r = malloc(sizeof *r);
+    if (!r) return NULL;
+    *r = (io_request){.file = file, .owners = 1};
+    if (PMPI_Grequest_start(query_request, free_request, cancel_request, r, &r->handle) == MPI_SUCCESS) return r;
+    free(r);
+    return NULL;
 }
 
-static int await_transfers(int count, void **states, double timeout, MPI_Status *status) {
-    (void) timeout;
-    for (int i = 0; i < count; i++)
-        while (((transfer *) states[i])->owners > 1) poll_transfer(states[i], status);
-    return MPI_SUCCESS;
+void complete_request(io_request *r) {
+    if (r->completed) return;
+    r->completed = true;
+    PMPI_Grequest_complete(r->handle);
 }
-#endif
 
-static int start_request(transfer *t, bool polled, MPI_Request *request) {
-#ifdef MPICH
-    if (polled) {
-        any_polled = true;
-        return PMPIX_Grequest_start(query_transfer, release_transfer, cancel_transfer, poll_transfer, await_transfers, t, request);
+// discard_request takes back the request of a call that did not start.
+void discard_request(io_request *r) {
+    complete_request(r);
+    NEXT(PMPI_Request_free)(&(MPI_Request){r->handle});
+}
+
+// The table has a bucket for each request, if memory allows. No MPI call is made under its lock.
+enum { FIRST_BITS = 8 };
+static io_request *first_buckets[1 << FIRST_BITS], **buckets = first_buckets;
+static int bucket_bits = FIRST_BITS;
+static uint64_t serial;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+int tracked_requests;
+
+static io_request **bucket_of(MPI_Request handle) {
+    return &buckets[(uintptr_t) handle * 0x9e3779b97f4a7c15u >> (64 - bucket_bits)];
+}
+
+static void insert(io_request *r) {
+    io_request **bucket = bucket_of(r->handle);
+    r->same_bucket = *bucket;
+    *bucket = r;
+}
+
+static void grow(void) {
+    size_t count = (size_t) 1 << bucket_bits;
+    io_request **old = buckets, **larger = calloc(2 * count, sizeof *larger);
+    if (!larger) return;
+    buckets = larger;
+    bucket_bits++;
+    for (size_t i = 0; i < count; i++)
+        for (io_request *r = old[i], *next; r; r = next) next = r->same_bucket, insert(r);
+    if (old != first_buckets) free(old);
+}
+
+// publish_request hands the application the request of a call that has started.
+void publish_request(io_request *r, MPI_Request *handle) {
+    *handle = r->handle;
+    if (!r->object) {
+        complete_request(r);
+        return;
     }
-#endif
-    (void) polled;
-    return PMPI_Grequest_start(query_transfer, release_transfer, cancel_transfer, t, request);
+    r->owners++;
+    pthread_mutex_lock(&lock);
+    if (tracked_requests >> bucket_bits) grow();
+    r->serial = serial++;
+    insert(r);
+    __atomic_store_n(&tracked_requests, tracked_requests + 1, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&lock);
 }
 
-// start_transfer returns NULL if the host has no request to give.
-transfer *start_transfer(const access_call *call, bool polled) {
-    MPI_Request *request = call->request;
-    transfer *t = calloc(1, sizeof *t);
-    if (!t || start_request(t, polled, request) != MPI_SUCCESS) {
-        free(t);
-        return NULL;
+// claim_requests puts in found the tracked request of each handle, or NULL, and returns how many
+// there are. Others pass over a claimed one: the host may reuse its handle before the claim ends, and
+// a profiler's MPI_Wait comes back as PMPI_Wait.
+int claim_requests(int count, const MPI_Request handles[], io_request *found[]) {
+    int claimed = 0;
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < count; i++) {
+        io_request *r = handles[i] == MPI_REQUEST_NULL ? NULL : *bucket_of(handles[i]);
+        while (r && (r->handle != handles[i] || r->claimed)) r = r->same_bucket;
+        if ((found[i] = r)) r->claimed = true, claimed++;
     }
-    t->owners = 2;
-    t->file = call->handle;
-    t->request = *request;
-    return t;
+    pthread_mutex_unlock(&lock);
+    return claimed;
 }
 
-void finish_transfer(transfer *t, MPI_Count bytes, int code, uintptr_t failure) {
-    t->bytes = bytes;
-    t->code = code;
-    t->failure = failure;
-    MPI_Request request = t->request;
-    release_transfer(t);
-    PMPI_Grequest_complete(request);
-}
-
-// discard_transfer takes back the request of a call that did not start.
-void discard_transfer(transfer *t, MPI_Request *request) {
-    finish_transfer(t, 0, MPI_SUCCESS, 0);
-    PMPI_Request_free(request);
-}
-
-// end_watch lets go of the failed transfers. If the call completed them, their files' handlers hear of it.
-static void end_watch(watch seen, bool completed) {
-    enter();
-    for (transfer *t = seen.failed, *next; t; t = next) {
-        MPI_File file = t->file;
-        int code = t->code;
-        next = t->next;
-        t->watched = false;
-        if (completed && t->failure) gompioFailureReported(t->failure);
-        release_transfer(t);
-        if (completed) raise_error(file, code);
+// unclaim_requests stops tracking those whose handles have turned null. The caller must release these.
+void unclaim_requests(int count, const MPI_Request handles[], io_request *found[]) {
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < count; i++) {
+        io_request *r = found[i];
+        if (!r) continue;
+        r->claimed = false;
+        if (handles[i] != MPI_REQUEST_NULL) continue;
+        io_request **link = bucket_of(r->handle);
+        while (*link != r) link = &(*link)->same_bucket;
+        *link = r->same_bucket;
+        __atomic_store_n(&tracked_requests, tracked_requests - 1, __ATOMIC_RELAXED);
     }
+    pthread_mutex_unlock(&lock);
 }
-
-static int report_one(watch seen, int code, MPI_Status *status) {
-    if (status && status != MPI_STATUS_IGNORE) status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
-    if (!code) code = seen.failed->code;
-    end_watch(seen, true);
-    return code;
-}
-
-static int report_many(watch seen, int code, MPI_Status *statuses, int count) {
-    for (int i = 0; statuses != MPI_STATUSES_IGNORE && i < count; i++) {
-        MPI_Status *status = &statuses[i];
-        if (status->MPI_TAG == seen.mark) {
-            status->MPI_ERROR = status->MPI_SOURCE;
-            status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
-        } else if (code == MPI_SUCCESS) {
-            status->MPI_ERROR = MPI_SUCCESS;
-        }
-    }
-    end_watch(seen, true);
-    return code ? code : MPI_ERR_IN_STATUS;
-}
-
-// MPICH's MPI_Testall also looks at requests that it leaves for a later call.
-static int report_none(watch seen, int code) {
-    end_watch(seen, false);
-    return code;
-}
-
-// A host with no progress hook does not poll in MPI_Request_get_status, so a loop on it would never end.
-static MPI_Request after_polling(MPI_Request request) {
-    if (any_polled) gompioPoll();
-    return request;
-}
-
-// Each name goes on to the next definition of the same name, so a profiler still sees the call.
-#define WATCH_AS(symbol, parameters, arguments, report) \
-    PUBLIC int symbol parameters {                      \
-        watch seen = {0}, *outer = watching;            \
-        watching = &seen;                               \
-        int code = NEXT(symbol) arguments;              \
-        watching = outer;                               \
-        return seen.failed ? report : code;             \
-    }
-#define WATCH(name, ...) WATCH_AS(MPI_##name, __VA_ARGS__) WATCH_AS(PMPI_##name, __VA_ARGS__)
-
-WATCH(Request_get_status, (MPI_Request request, int *flag, MPI_Status *status), (after_polling(request), flag, status),
-      report_one(seen, code, status))
-WATCH(Wait, (MPI_Request *request, MPI_Status *status), (request, status), report_one(seen, code, status))
-WATCH(Test, (MPI_Request *request, int *flag, MPI_Status *status), (request, flag, status),
-      report_one(seen, code, status))
-WATCH(Waitany, (int count, MPI_Request requests[], int *index, MPI_Status *status), (count, requests, index, status),
-      report_one(seen, code, status))
-WATCH(Testany, (int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status),
-      (count, requests, index, flag, status), report_one(seen, code, status))
-WATCH(Waitall, (int count, MPI_Request requests[], MPI_Status *statuses), (count, requests, statuses),
-      report_many(seen, code, statuses, count))
-WATCH(Testall, (int count, MPI_Request requests[], int *flag, MPI_Status *statuses), (count, requests, flag, statuses),
-      (*flag ? report_many(seen, code, statuses, count) : report_none(seen, code)))
-WATCH(Waitsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses),
-      (count, requests, done, indices, statuses), report_many(seen, code, statuses, *done))
-WATCH(Testsome, (int count, MPI_Request requests[], int *done, int indices[], MPI_Status *statuses),
-      (count, requests, done, indices, statuses), report_many(seen, code, statuses, *done))

@@ -6,128 +6,85 @@ package main
 import "C"
 
 import (
-	"cmp"
+	"context"
 	"log/slog"
-	"slices"
 	"sync"
-	"sync/atomic"
+	"unsafe"
 
-	"github.com/gompio/gompio/internal/comm/group"
 	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 	"github.com/gompio/gompio/internal/diag"
 	"github.com/gompio/gompio/mpiio"
 )
 
-// requests is what a file knows of the host requests that it gave out.
-type requests struct {
-	started atomic.Bool
-	running sync.WaitGroup
-}
-
-// A failure is the error of a request. It lasts as long as the host's request.
-type failure struct {
-	file *file
-	err  error
-}
-
-// unreported holds the failures that no wait or test call has returned, oldest first.
-var unreported struct {
-	sync.Mutex
-	list []*failure
-}
-
-// takeUnreported removes the failures that match, and returns their errors.
-func takeUnreported(matches func(*failure) bool) (errs []error) {
-	unreported.Lock()
-	defer unreported.Unlock()
-	unreported.list = slices.DeleteFunc(unreported.list, func(f *failure) bool {
-		if !matches(f) {
-			return false
-		}
-		errs = append(errs, f.err)
-		return true
-	})
-	return errs
-}
-
-var warnIfPolled = sync.OnceFunc(func() {
-	if cmpi.NeedsPolling() {
-		diag.Warn("this MPI has no progress hook: without MPI_THREAD_MULTIPLE, a nonblocking collective across nodes " +
-			"advances only while its request is waited for or tested")
-	}
+var warnOfNoHook = sync.OnceFunc(func() {
+	diag.Warn("this MPI has no progress hook: without MPI_THREAD_MULTIPLE, a nonblocking collective across nodes " +
+		"advances only during file calls, and while a file's request is waited for or tested")
 })
 
-// start gives the application a request of the host's, which a goroutine completes.
+// start begins a nonblocking call.
 func (f *file) start(call *C.access_call, m *method) error {
-	buffer, err := f.bufferOf(call)
-	var transfer *C.transfer
-	if err == nil {
-		err = unless(call.request != nil, mpiio.ErrArg, "the request pointer is null")
-	}
-	if err == nil {
-		warnIfPolled()
-		transfer = C.start_transfer(call, C.bool(cmpi.NeedsPolling()))
-		err = unless(transfer != nil, mpiio.ErrNoMem, "the host has no request to spare")
-	}
-	ctx, memoryType := f.contextFor(call, err)
-	request, err := m.start(f.File, ctx, int64(call.offset), buffer)
+	buffer := f.bufferOf(call)
+	request, err := m.start(f.File, context.Background(), int64(call.offset), buffer)
+	f.conversionTypes.releaseAfter(request, buffer)
 	if err != nil {
-		memoryType.release()
-		if transfer != nil {
-			C.discard_transfer(transfer, call.request)
-		}
 		return err
 	}
-	cmpi.BeginWork()
-	f.requests.running.Go(func() { f.complete(request, transfer, memoryType) })
-	f.requests.started.Store(true)
+	r := call.request
+	r.object, r.collective, r.finished = handleFor(request), C.bool(m.collective), C.bool(request.Finished())
+	if m.collective && cmpi.NeedsPolling() && f.comm.group().Topology().NodeCount() > 1 {
+		warnOfNoHook()
+	}
 	return nil
 }
 
-func (f *file) complete(request *mpiio.Request, transfer *C.transfer, memoryType *memoryType) {
-	<-request.Done()
-	cmpi.Call(true, func() {
-		var status mpiio.Status
-		var code C.int
-		var handle C.uintptr_t
-		defer cmpi.EndWork()
-		defer func() { C.finish_transfer(transfer, C.MPI_Count(status.Bytes), code, handle) }()
-		defer contain(&code)
-		memoryType.release()
-		status, _, err := request.Test()
-		if err != nil {
-			failed := &failure{f, err}
-			code, handle = codeOf(err), handleFor(failed)
-			unreported.Lock()
-			defer unreported.Unlock()
-			unreported.list = append(unreported.list, failed)
+// gompioWait takes the results of a list of requests, which may have gaps.
+//
+//export gompioWait
+func gompioWait(list **C.io_request, count C.int) {
+	for _, r := range unsafe.Slice(list, count) {
+		if r != nil && r.object != 0 {
+			takeResult(r)
 		}
-	})
-}
-
-//export gompioPoll
-func gompioPoll() { cmpi.Poll() }
-
-//export gompioFailureReported
-func gompioFailureReported(handle C.uintptr_t) {
-	reported := valueOf[failure](handle)
-	takeUnreported(func(f *failure) bool { return f == reported })
-}
-
-// settleRequests waits until the host knows that every request is complete, and returns the first
-// failure that the application has not heard of.
-func (f *file) settleRequests() error {
-	if !f.requests.started.Load() {
-		return nil
 	}
-	err := (*group.Group)(f.comm.engine).WaitAll(&f.requests.running)
-	return cmp.Or(cmp.Or(takeUnreported(func(failed *failure) bool { return failed.file == f })...), err)
 }
 
-// settleOpenFiles keeps the process from ending in the middle of a transfer.
-func settleOpenFiles() {
-	cmpi.AwaitWork()
-	for _, err := range takeUnreported(func(*failure) bool { return true }) {
-		diag.Warn("a request failed, and the program neither waited for it nor closed its file", slog.Any("error", err))
+func takeResult(r *C.io_request) {
+	defer contain(&r.code)
+	request := valueOf[mpiio.Request](r.object)
+	gompioForget(r.object)
+	r.object, r.finished = 0, true
+	status, err := request.Wait(context.Background())
+	r.bytes, r.code = C.MPI_Count(status.Bytes), codeOf(err)
+}
+
+// gompioPoll marks the requests that have finished, and has the others go on. It takes no result,
+// since a failure that the application does not get from its call must be left for the file to report.
+//
+//export gompioPoll
+func gompioPoll(list **C.io_request, count C.int) {
+	var polled C.io_request
+	for _, r := range unsafe.Slice(list, count) {
+		if r == nil || r.finished {
+			continue
+		}
+		// One poll serves all the requests of a queue.
+		if request := valueOf[mpiio.Request](r.object); r.file == polled.file && r.collective == polled.collective {
+			r.finished = C.bool(request.Finished())
+		} else if r.finished = C.bool(request.Poll()); !r.finished {
+			polled.file, polled.collective = r.file, r.collective
+		}
+	}
+}
+
+// withRequests holds the open files that have had a nonblocking or split call.
+var withRequests sync.Map
+
+// finishRequests keeps the process from ending in the middle of an access.
+func finishRequests() {
+	for f := range withRequests.Range {
+		withRequests.Delete(f)
+		if err := f.(*file).WaitAll(context.Background()); err != nil {
+			diag.Warn("a request failed, and the program neither waited for it nor closed its file", slog.Any("error", err))
+		}
 	}
 }

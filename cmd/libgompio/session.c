@@ -9,7 +9,9 @@ static bool any_session;
 
 bool uses_sessions(void) { return __atomic_load_n(&any_session, __ATOMIC_RELAXED); }
 
-#ifdef MPI_SESSION_NULL
+#ifndef MPI_SESSION_NULL
+typedef void *MPI_Session;
+#endif
 
 static int sessions;
 static THREAD_LOCAL bool inside; // a profiler's MPI_ function comes back with the PMPI_ name
@@ -39,5 +41,3 @@ static void tear_down_if_only(int running) {
 
 WRAP(Session_init, (MPI_Info info, MPI_Errhandler handler, MPI_Session *session), COUNTING(1, next(info, handler, session)))
 WRAP(Session_finalize, (MPI_Session *session), COUNTING(-1, next(session)))
-
-#endif

@@ -32,7 +32,7 @@ func setUp() {
 
 func finalize() {
 	defer contain(new(C.int))
-	settleOpenFiles()
+	finishRequests()
 	releaseCommunicators()
 }
 

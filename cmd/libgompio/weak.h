@@ -9,4 +9,3 @@
     X(Type_set_attr) X(Type_size_x) X(Type_toint)
 
 HOST_CALLS(WEAK_CALL)
-#pragma weak PMPIX_Grequest_start

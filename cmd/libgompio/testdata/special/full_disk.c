@@ -27,23 +27,29 @@ static int finish(int way, MPI_Request *r, MPI_Status *s) {
         case 6: return MPI_Waitsome(1, r, &done, &index, s);
         case 7: code = MPI_Testall(1, r, &done, s); break;
         case 8: code = MPI_Testsome(1, r, &done, &index, s); break;
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+        case 9: code = MPI_Request_get_status_all(1, r, &done, s); break;
+        case 10: code = MPI_Request_get_status_some(1, r, &done, &index, s); break;
+        case 11: code = MPI_Request_get_status_any(1, r, &index, &done, s); break;
+#endif
         }
     }
-    if (way == 4) MPI_Request_free(r);
+    if (way == 4 || way >= 9) MPI_Request_free(r);
     return code;
 }
 
 static void every_way_reports(void) {
     MPI_Request r;
     open_file(RW);
-    for (int way = 0; way < 9; way++) {
+    for (int way = 0; way < (MPI_VERSION * 10 + MPI_SUBVERSION >= 41 ? 12 : 9); way++) {
+        int many = way >= 5 && way < 11;
         OK(MPI_File_iwrite_at(fh, 0, data, N, MPI_INT, &r));
         int code = finish(way, &r, &st);
-        if (way >= 5) eq("class", cls(code), MPI_ERR_IN_STATUS);
-        full(way >= 5 ? st.MPI_ERROR : code);
-        OK(MPI_File_iwrite_at(fh, 0, data, N, MPI_INT, &r));
-        code = finish(way, &r, way >= 5 ? MPI_STATUSES_IGNORE : MPI_STATUS_IGNORE);
-        eq("class with no status", cls(code), way >= 5 ? MPI_ERR_IN_STATUS : MPI_ERR_NO_SPACE);
+        if (many) eq("class", cls(code), MPI_ERR_IN_STATUS);
+        full(many ? st.MPI_ERROR : code);
+        OK(MPI_File_iwrite_at(fh, 4 * N, data, 1, MPI_INT, &r)); // this one fails as it starts
+        code = finish(way, &r, many ? MPI_STATUSES_IGNORE : MPI_STATUS_IGNORE);
+        eq("class with no status", cls(code), many ? MPI_ERR_IN_STATUS : MPI_ERR_NO_SPACE);
     }
     close_file();
 }

@@ -104,20 +104,12 @@ func (c *communicator) allreduce(ctx context.Context, mode backend.Mode, words [
 	})
 }
 
-func (c *communicator) Broadcast(ctx context.Context, mode backend.Mode, root int, buf []byte) error {
+// allgather works in place: each rank has filled its own size bytes of all.
+func (c *communicator) allgather(ctx context.Context, all []byte, size int) error {
 	o := newOperation()
 	defer o.release()
-	return o.run(ctx, mode, "MPI_Ibcast", func() {
-		o.started(C.cmpi_broadcast(o.bytes(buf), C.int64_t(len(buf)), C.int(root), c.handle, o.next()))
-	})
-}
-
-func (c *communicator) Allgather(ctx context.Context, mode backend.Mode, mine, all []byte) error {
-	copy(all[c.rank*len(mine):], mine) // mine may be a part of all, which MPI allows only in place
-	o := newOperation()
-	defer o.release()
-	return o.run(ctx, mode, "MPI_Iallgather", func() {
-		o.started(C.cmpi_allgather(o.bytes(all), C.int64_t(len(mine)), c.handle, o.next()))
+	return o.run(ctx, backend.Foreground, "MPI_Iallgather", func() {
+		o.started(C.cmpi_allgather(o.bytes(all), C.int64_t(size), c.handle, o.next()))
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 const tagsPerRange = 1 << 16
 
 // A duplicate is a range of tags. Every open file has one, and a communicator of the host's is slow
-// to make and scarce: MPICH has about 2,000. The host's collectives know no tags, so it lacks them.
+// to make and scarce: MPICH has about 2,000.
 type duplicate struct{ endpoint }
 
 func (c *communicator) Derive(_ context.Context, mode backend.Mode, child backend.Child) (backend.Backend, error) {

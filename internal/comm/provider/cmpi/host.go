@@ -82,9 +82,6 @@ func ShutDown() {
 // MPI_THREAD_MULTIPLE, and has no progress hook.
 func NeedsPolling() bool { return !host.multiple && !host.hooked }
 
-// Poll makes the queued calls that are due. Only the application's thread may call it.
-func Poll() { drain() }
-
 // AtFinalize has f called at the start of MPI_Finalize, while MPI still works.
 func AtFinalize(f func()) {
 	host.mutex.Lock()

@@ -34,7 +34,6 @@ int cmpi_split_by_node(MPI_Comm comm, MPI_Comm *node);
 int cmpi_node_leader(MPI_Comm comm, int *leader);
 int cmpi_send(char *data, int64_t size, int to, int tag, MPI_Comm comm, MPI_Request *request);
 int cmpi_receive(char *data, int64_t size, int from, int tag, MPI_Comm comm, MPI_Request *request);
-int cmpi_broadcast(char *data, int64_t size, int root, MPI_Comm comm, MPI_Request *request);
 int cmpi_allgather(char *all, int64_t size, MPI_Comm comm, MPI_Request *request);
 int cmpi_allreduce(int64_t *words, int count, bool sum, MPI_Comm comm, MPI_Request *request);
 

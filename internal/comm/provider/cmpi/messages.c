@@ -97,11 +97,6 @@ int cmpi_receive(char *data, int64_t size, int from, int tag, MPI_Comm comm, MPI
     return release(b, PMPI_Irecv(data, b.count, b.type, from, tag, comm, request));
 }
 
-int cmpi_broadcast(char *data, int64_t size, int root, MPI_Comm comm, MPI_Request *request) {
-    bytes b = describe(size);
-    return release(b, PMPI_Ibcast(data, b.count, b.type, root, comm, request));
-}
-
 int cmpi_allgather(char *all, int64_t size, MPI_Comm comm, MPI_Request *request) {
     bytes b = describe(size);
     return release(b, PMPI_Iallgather(MPI_IN_PLACE, b.count, b.type, all, b.count, b.type, comm, request));

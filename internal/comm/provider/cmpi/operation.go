@@ -62,7 +62,7 @@ func (o *operation) word(p *int64) *C.int64_t {
 // still use their buffers. Only the application's lone receive heeds ctx, since MPI can cancel nothing else.
 func (o *operation) run(ctx context.Context, mode backend.Mode, call string, start func()) (err error) {
 	begun, cancelling := false, false
-	repeat(mode == backend.Background, func() bool {
+	repeat(mode, func() bool {
 		if !begun {
 			begun = true
 			start()
@@ -98,6 +98,6 @@ func (o *operation) failure(ctx context.Context, call string) error {
 
 // call makes blocking MPI calls on a thread that may.
 func call(mode backend.Mode, f func() error) (err error) {
-	Call(mode == backend.Background, func() { err = f() })
+	Call(mode, func() { err = f() })
 	return err
 }

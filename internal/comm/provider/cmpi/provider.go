@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/gompio/gompio/internal/comm/await"
 	"github.com/gompio/gompio/internal/comm/backend"
 	"github.com/gompio/gompio/internal/diag"
 )
@@ -21,7 +22,7 @@ func init() {
 		Name:        Name,
 		Description: "the site's MPI library",
 		Capabilities: backend.Capabilities{
-			MultiNode: true, SharedMemory: true, Concurrent: true, Counters: true, NativeCollectives: true,
+			MultiNode: true, SharedMemory: true, Concurrent: true, Counters: true,
 		},
 		Join: join,
 	})
@@ -59,7 +60,8 @@ func leave(cause error) error {
 	var request C.MPI_Request
 	var outcome C.cmpi_outcome
 	C.PMPI_Ibarrier(C.cmpi_world(), &request)
-	for start := time.Now(); outcome.finished == 0; time.Sleep(100 * time.Microsecond) {
+	backoff := await.Backoff{Longest: time.Millisecond}
+	for start := time.Now(); outcome.finished == 0; backoff.Pause() {
 		C.cmpi_test(&request, 1, &outcome)
 		if cause != nil && time.Since(start) > grace {
 			diag.Log(slog.LevelError, "ending the job, because this rank failed and others are still at work", slog.Any("cause", cause))

@@ -11,6 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 	"unsafe"
+
+	"github.com/gompio/gompio/internal/comm/await"
+	"github.com/gompio/gompio/internal/comm/backend"
 )
 
 // A task is an MPI operation that a goroutine has handed to the application's thread.
@@ -33,8 +36,8 @@ var (
 )
 
 // repeat calls step until it reports true, on a thread that may call MPI.
-func repeat(background bool, step func() bool) {
-	if background && !host.multiple {
+func repeat(mode backend.Mode, step func() bool) {
+	if mode == backend.Background && !host.multiple {
 		t := task{step, make(chan struct{})}
 		queue.mutex.Lock()
 		queue.arrivals = append(queue.arrivals, t)
@@ -43,29 +46,24 @@ func repeat(background bool, step func() bool) {
 		<-t.done
 		return
 	}
+	// In the foreground it keeps polling, as the host's own waits do, since large messages move only
+	// meanwhile. Otherwise the application or the I/O needs the core.
+	const spins = 50
+	backoff := await.Backoff{Yields: 5, Longest: 200 * time.Microsecond}
 	for tries := 0; !step(); tries++ {
-		drain()
-		pause(tries, background)
+		switch drain(); {
+		case tries < spins:
+		case mode != backend.Foreground:
+			backoff.Pause()
+		default:
+			C.sched_yield()
+		}
 	}
 }
 
-// pause keeps the application's thread polling, as the host's own waits do, since large messages
-// move only meanwhile. A goroutine that has waited long sleeps, and leaves the core to the application.
-func pause(tries int, background bool) {
-	const spins, yields = 50, 5000
-	switch {
-	case tries < spins:
-	case tries < yields || !background:
-		C.sched_yield()
-	default:
-		time.Sleep(50 * time.Microsecond)
-	}
-}
-
-// Call runs f on a thread that may call MPI, and returns when it has run. Background says that
-// the caller is not the application's thread.
-func Call(background bool, f func()) {
-	repeat(background, func() bool { f(); return true })
+// Call runs f on a thread that may call MPI, and returns when it has run.
+func Call(mode backend.Mode, f func()) {
+	repeat(mode, func() bool { f(); return true })
 }
 
 // BeginWork is called by the application's thread before it starts a goroutine that may need it.
@@ -79,16 +77,6 @@ func BeginWork() {
 
 // EndWork may be called from any goroutine.
 func EndWork() { atomic.AddInt32(busy, -1) }
-
-// AwaitWork returns once every BeginWork has had its EndWork. Only the application's thread may
-// call it, and only in a program that has MPI_COMM_WORLD.
-func AwaitWork() {
-	for tries := 0; atomic.LoadInt32(busy) > 0; tries++ {
-		C.cmpi_poke(C.cmpi_world())
-		drain()
-		pause(tries, true)
-	}
-}
 
 // drain gives every queued task one step. Only the application's thread calls it.
 func drain() {

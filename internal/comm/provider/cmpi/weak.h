@@ -9,7 +9,7 @@
     X(Comm_free_keyval) X(Comm_get_attr) X(Comm_get_errhandler) X(Comm_group) X(Comm_rank) X(Comm_set_attr) \
     X(Comm_set_errhandler) X(Comm_size) X(Comm_split) X(Comm_split_type) X(Comm_test_inter) X(Errhandler_free) \
     X(Error_class) X(Finalize) X(Finalized) X(Get_elements_x) X(Group_free) X(Group_translate_ranks) \
-    X(Iallgather) X(Iallreduce) X(Ibarrier) X(Ibcast) X(Iexscan) X(Init_thread) X(Initialized) X(Iprobe) X(Irecv) \
+    X(Iallgather) X(Iallreduce) X(Ibarrier) X(Init_thread) X(Initialized) X(Iprobe) X(Irecv) \
     X(Isend) X(Query_thread) X(Rget_accumulate) X(Test) X(Test_cancelled) X(Type_commit) X(Type_contiguous) \
     X(Type_create_struct) X(Type_free) X(Win_allocate) X(Win_allocate_shared) X(Win_free) X(Win_lock_all) \
     X(Win_set_errhandler) X(Win_shared_query) X(Win_sync) X(Win_unlock_all)

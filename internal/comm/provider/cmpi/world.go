@@ -121,17 +121,18 @@ func (c *communicator) survey(ctx context.Context, world *backend.World, size in
 	if err := checkNew("MPI_Comm_split_type", C.cmpi_node_leader(c.handle, &leader)); err != nil {
 		return err
 	}
-	mine, all := []location{{leader: int64(leader)}}, make([]location, size)
+	all := make([]location, size)
+	all[c.rank].leader = int64(leader)
 	segments, unreachable := shm.Segments{}, error(nil)
 	if int(leader) == c.rank {
 		memory, handle, withdraw, err := segments.Create(1)
 		if unreachable = err; err == nil {
 			defer memory.Close()
 			defer withdraw()
-			mine[0].probe = handle
+			all[c.rank].probe = handle
 		}
 	}
-	if err := c.Allgather(ctx, backend.Foreground, bytesOf(mine), bytesOf(all)); err != nil {
+	if err := c.allgather(ctx, bytesOf(all), int(unsafe.Sizeof(all[0]))); err != nil {
 		return err
 	}
 	world.Topology = backend.NewTopology(size, func(rank int) int64 { return all[rank].leader })
