@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/gompio/gompio/internal/comm/provider/cmpi"
+	"github.com/gompio/gompio/internal/profile"
 )
 
 var settingUp sync.Mutex
@@ -26,6 +27,7 @@ func setUp() {
 	rememberNamedTypes()
 	live.finalizing.Store(false)
 	cmpi.AtFinalize(finalize)
+	cmpi.AtFinalize(profile.AtProcessEnd())
 	cmpi.CloseCountersLast()
 	C.set_up = true
 }
