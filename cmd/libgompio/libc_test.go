@@ -2,18 +2,10 @@
 
 package main_test
 
-import (
-	"os/exec"
-	"path/filepath"
-	"testing"
-
-	"github.com/stretchr/testify/require"
-)
+import "testing"
 
 func TestWrapperOfLibcSeesEveryByte(t *testing.T) {
-	wrapper := filepath.Join(t.TempDir(), "wrapper.so")
-	output, err := exec.Command("gcc", "-shared", "-fPIC", "-o", wrapper, "testdata/libc/wrapper.c", "-ldl").CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	wrapper := sharedLibrary(t, "testdata/libc/wrapper.c", "wrapper.so")
 	eachHost(t, func(t *testing.T, h host) {
 		program := h.compile(t, "testdata/libc/wrapped.c", "-ldl")
 		for _, root := range []string{"", "/virtual"} {

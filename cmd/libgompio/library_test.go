@@ -95,6 +95,10 @@ func TestCyclesLeakNothing(t *testing.T) {
 	eachHost(t, func(t *testing.T, h host) { h.pass(t, "testdata/special/cycles.c", h.layouts()[0]) })
 }
 
+func TestManyRequests(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) { h.pass(t, "testdata/special/many_requests.c", h.layouts()...) })
+}
+
 func TestTransferOver4GiB(t *testing.T) {
 	t.Parallel()
 	mpich.pass(t, "testdata/special/huge.c", mpich.layouts()[0])
