@@ -19,7 +19,23 @@ type span struct {
 	requests, rounds int64
 }
 
-func (a *agreement) beginSpan() span {
+// spanNames gives the recorder names that stay in place. A blocking access has none until it is prepared.
+var spanNames, unnamed = func() (names [callClose + 1]string) {
+	for c := range callClose + 1 {
+		names[c] = c.String()
+	}
+	return names
+}(), ""
+
+func (a *agreement) beginSpan() span { return a.enter(&unnamed) }
+
+func (a *agreement) enter(call *string) span {
+	s := a.reading()
+	a.profile.Enter(&a.name, call, time.Duration(s.start-a.origin))
+	return s
+}
+
+func (a *agreement) reading() span {
 	c := &a.counters
 	return span{access.Now(), profile.Times{
 		profile.IO: c.IOTime.Total(), profile.Sync: c.SyncTime.Total(), profile.OpenClose: c.OpenCloseTime.Total(),
@@ -30,7 +46,8 @@ func (a *agreement) beginSpan() span {
 // event divides the time since a span began. Work beside the caller's, such as I/O that overlaps an
 // exchange, may exceed that time: the phases then shrink in proportion, and waiting first.
 func (a *agreement) event(s *span, c call) profile.Event {
-	now := a.beginSpan()
+	now := a.reading()
+	a.profile.Leave()
 	e := profile.Event{Call: c.String(), Start: time.Duration(s.start - a.origin), Requests: now.requests - s.requests, Rounds: now.rounds - s.rounds}
 	for phase := range e.Time {
 		e.Time[phase] = now.times[phase] - s.times[phase]
@@ -52,7 +69,7 @@ func (a *agreement) event(s *span, c call) profile.Event {
 
 // profileCall returns the function that ends the span of a call which moves no data.
 func (a *agreement) profileCall(c call) func() {
-	s := a.beginSpan()
+	s := a.enter(&spanNames[c])
 	return func() {
 		e := a.event(&s, c)
 		e.Counted = true
@@ -62,7 +79,7 @@ func (a *agreement) profileCall(c call) func() {
 
 // profileWait returns the function that adds the time from now on to a nonblocking operation.
 func (f *File) profileWait(r *Request) func() {
-	s := f.beginSpan()
+	s := f.enter(&spanNames[r.op.call])
 	return func() {
 		e := f.event(&s, r.op.call)
 		e.Transfers, e.Bytes = true, r.length
@@ -116,9 +133,13 @@ func (a *agreement) profileDelay(c call, mine, last arrival, start bool) {
 // profileSettings describes the file under the hints in force.
 func (f *File) profileSettings() {
 	s, defaults := f.state(), hint.Defaults()
-	given, usual := s.hints.Report(), defaults.Report()
-	maps.DeleteFunc(given, func(key, value string) bool { return usual[key] == value })
-	maps.Copy(given, s.hints.ForDriver())
+	var given map[string]string
+	if *s.hints != defaults {
+		usual := defaults.Report()
+		given = s.hints.Report()
+		maps.DeleteFunc(given, func(key, value string) bool { return usual[key] == value })
+		maps.Copy(given, s.hints.ForDriver())
+	}
 	f.profile.Describe(profile.Opening{
 		Name: f.name, Driver: f.target.driver.Name(), Ranks: f.costs.Ranks, Aggregators: len(s.aggregators),
 		Remote: !f.costs.Cached, Hints: given,

@@ -4,7 +4,10 @@
 // line from time to time, so the file is whole at any moment and they need not talk to each other.
 package profile
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Version is that of the format.
 const Version = 1
@@ -17,7 +20,7 @@ type Job struct {
 	ID      string    `json:"id"`
 	Created time.Time `json:"created"`
 	Size    int       `json:"size"`
-	// Stride is 1 unless the job is so large that only every so manieth rank is recorded.
+	// Stride is 1 unless the job is so large that only its multiples are recorded.
 	Stride int     `json:"stride"`
 	Ranks  []*Rank `json:"ranks,omitempty"`
 }
@@ -32,26 +35,41 @@ type Rank struct {
 	Started time.Time     `json:"started"`
 	Elapsed time.Duration `json:"elapsed"`
 	// Timeline has a series for each phase, of nanoseconds in each step of time since Started.
-	Timeline Series[phaseSeries] `json:"timeline"`
-	Files    []*File             `json:"files"`
+	Timeline Series[ByPhase] `json:"timeline"`
+	Files    []*File         `json:"files"`
+	// Pending lists the calls that had not returned. Their time is in no other field.
+	Pending []Pending `json:"pending,omitempty"`
+}
+
+// A Pending is a call under way, and how long it has been.
+type Pending struct {
+	File string `json:"file"`
+	// Call is empty for a blocking read or write.
+	Call string        `json:"call,omitempty"`
+	Time time.Duration `json:"time"`
 }
 
 // OtherFiles stands for the names of all files that did not fit in a rank's record.
 const OtherFiles = "(other files)"
 
+// OtherCalls stands for the kinds of call that did not fit.
+const OtherCalls = "other"
+
 // A File is what one rank did with one name, over all its opens.
 type File struct {
 	Name string `json:"name"`
-	// Ranks is the size of the communicator of the last open, and the rest is of that open too.
+	// Ranks is the size of the largest communicator that opened it. The next three are of the last open.
 	Ranks       int               `json:"ranks"`
 	Driver      string            `json:"driver"`
 	Remote      bool              `json:"remote,omitempty"`
 	Aggregators int               `json:"aggregators"`
-	Hints       map[string]string `json:"hints,omitempty"` // only those that were given
+	Hints       map[string]string `json:"hints,omitempty"` // those that any open was given
 	// Calls is keyed by MPI's name less its prefix, such as write_at_all.
 	Calls map[string]*Calls `json:"calls"`
 	// Map has two series, of the bytes read and written in each step of the file.
-	Map Series[[2][]int64] `json:"map"`
+	Map Series[ByDirection] `json:"map,omitzero"`
+	// end is where the last access ended.
+	end int64
 }
 
 // Calls adds up the calls of one kind. The time of a nonblocking call includes that of its waits.
@@ -62,10 +80,12 @@ type Calls struct {
 	// each call's first byte to its last.
 	Pieces int64 `json:"pieces,omitempty"`
 	Span   int64 `json:"span,omitempty"`
+	// Jumps counts the calls that did not start where the one before on the file had ended.
+	Jumps int64 `json:"jumps,omitempty"`
 	// Requests counts the rank's reads and writes in the driver, for others too, and Rounds those of the exchange.
 	Requests int64 `json:"requests,omitempty"`
 	Rounds   int64 `json:"rounds,omitempty"`
-	// Sizes[k] holds the calls of 2^(k-1) to 2^k - 1 bytes, and Sizes[0] those of none.
+	// Sizes is in rising order.
 	Sizes []Bucket `json:"sizes,omitempty"`
 	// TwoPhase counts the calls that went through the exchange.
 	TwoPhase int64 `json:"two_phase,omitempty"`
@@ -79,8 +99,12 @@ type Calls struct {
 	Slow map[int]time.Duration `json:"slow,omitempty"`
 }
 
-// A Bucket is a count of calls and their time.
-type Bucket [2]int64
+// A Bucket holds the calls of at least From bytes, and less than twice that. From is 0 or a power of two.
+type Bucket struct {
+	From  int64         `json:"from"`
+	Count int64         `json:"count"`
+	Time  time.Duration `json:"time"`
+}
 
 // A Phase is a way to spend time in a call.
 type Phase int
@@ -96,9 +120,7 @@ const (
 	Phases
 )
 
-func (p Phase) String() string {
-	return [...]string{"io", "sync", "open_close", "copy", "exchange", "wait"}[p]
-}
+func (p Phase) String() string { return phaseNames[p] }
 
 // Times has an entry for each Phase. They add up to the time spent in the calls.
 type Times [Phases]time.Duration
@@ -118,10 +140,63 @@ func (t *Times) Add(other *Times) {
 	}
 }
 
-type phaseSeries = [Phases][]int64
+// MarshalJSON names the phases.
+func (t Times) MarshalJSON() ([]byte, error) { return marshalNamed(phaseNames, t[:], isZero) }
+
+// UnmarshalJSON is the inverse of MarshalJSON.
+func (t *Times) UnmarshalJSON(text []byte) error { return unmarshalNamed(text, phaseNames, t[:]) }
 
 // A Series spreads amounts over steps of equal width, which doubles as often as it must.
-type Series[Rows phaseSeries | [2][]int64] struct {
+type Series[Rows ByPhase | ByDirection] struct {
 	Step int64 `json:"step"`
 	Rows Rows  `json:"rows"`
+}
+
+// ByPhase has a row for each Phase.
+type ByPhase [Phases][]int64
+
+// MarshalJSON names the rows.
+func (r ByPhase) MarshalJSON() ([]byte, error) { return marshalNamed(phaseNames, r[:], isEmpty) }
+
+// UnmarshalJSON is the inverse of MarshalJSON.
+func (r *ByPhase) UnmarshalJSON(text []byte) error { return unmarshalNamed(text, phaseNames, r[:]) }
+
+// ByDirection has a row for reads, and then one for writes.
+type ByDirection [2][]int64
+
+// MarshalJSON names the rows.
+func (r ByDirection) MarshalJSON() ([]byte, error) {
+	return marshalNamed(directionNames, r[:], isEmpty)
+}
+
+// UnmarshalJSON is the inverse of MarshalJSON.
+func (r *ByDirection) UnmarshalJSON(text []byte) error {
+	return unmarshalNamed(text, directionNames, r[:])
+}
+
+var (
+	phaseNames     = []string{"io", "sync", "open_close", "copy", "exchange", "wait"}
+	directionNames = []string{"read", "written"}
+)
+
+func isZero(d time.Duration) bool { return d == 0 }
+func isEmpty(row []int64) bool    { return len(row) == 0 }
+
+func marshalNamed[T any](names []string, values []T, omit func(T) bool) ([]byte, error) {
+	named := map[string]T{}
+	for i, value := range values {
+		if !omit(value) {
+			named[names[i]] = value
+		}
+	}
+	return json.Marshal(named)
+}
+
+func unmarshalNamed[T any](text []byte, names []string, values []T) error {
+	var named map[string]T
+	err := json.Unmarshal(text, &named)
+	for i, name := range names {
+		values[i] = named[name]
+	}
+	return err
 }

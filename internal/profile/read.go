@@ -3,10 +3,14 @@ package profile
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"path/filepath"
 	"slices"
+	"time"
 )
 
 // readHeader returns the Job of a profile's first line.
@@ -28,45 +32,78 @@ func parseHeader(line []byte) (*Job, error) {
 	return job, json.Unmarshal(slices.Concat(line, []byte(trailer)), job)
 }
 
-// Latest returns the path of the newest profile in a folder, and how many there are.
-func Latest(folder string) (path string, count int, err error) {
+// List returns the paths of a folder's profiles, the newest first. Those with no readable header come last.
+func List(folder string) (paths []string, err error) {
 	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return "", 0, err
-	}
-	newest := 0
+	created := map[string]time.Time{}
 	for _, entry := range entries {
-		var number int
-		if _, err := fmt.Sscanf(entry.Name(), "profile-%d.json", &number); err == nil && fileName("", number) == entry.Name() {
-			newest, count = max(newest, number), count+1
+		if named, _ := filepath.Match("profile-*.json", entry.Name()); named && !entry.IsDir() {
+			path := filepath.Join(folder, entry.Name())
+			if job, err := readHeader(path); err == nil {
+				created[path] = job.Created
+			}
+			paths = append(paths, path)
 		}
 	}
-	if count == 0 {
-		return "", 0, fmt.Errorf("%s holds no profile: run the job with %s set to it", folder, Variable)
-	}
-	return fileName(folder, newest), count, nil
+	slices.SortStableFunc(paths, func(a, b string) int { return created[b].Compare(created[a]) })
+	return paths, err
 }
 
 // Parse reads a profile. Ranks that have written nothing are left out of Job.Ranks. So are those
-// whose line is damaged, as by a kill in the middle of a write; it returns their number.
+// whose line is damaged or missing, as after a kill in the middle of a write; it returns their number.
 func Parse(text []byte) (job *Job, damaged int, err error) {
 	job = new(Job)
-	if whole := json.Unmarshal(text, job); whole != nil {
-		header, rest, _ := bytes.Cut(text, []byte("\n"))
+	whole := json.Unmarshal(text, job)
+	header, rest, _ := bytes.Cut(text, []byte("\n"))
+	if whole != nil {
 		if job, err = parseHeader(header); err != nil {
 			return nil, 0, fmt.Errorf("not a profile: %w", whole)
 		}
+	}
+	switch {
+	case job.Version > Version:
+		return nil, 0, fmt.Errorf("the profile has version %d, and this gompio reads version %d", job.Version, Version)
+	case job.Version < 1 || job.Size < 1 || job.Size > math.MaxInt32 || job.Stride < 1 || job.Stride > job.Size:
+		return nil, 0, errors.New("not a profile: it has no valid version, size or stride")
+	}
+	if whole != nil {
+		damaged = job.Slots()
 		for line := range bytes.Lines(rest) {
 			var rank *Rank
-			if string(line) != trailer && json.Unmarshal(bytes.TrimRight(line, ", \r\n"), &rank) != nil {
-				damaged, rank = damaged+1, nil
+			if json.Unmarshal(bytes.TrimRight(line, ", \r\n"), &rank) == nil {
+				damaged, job.Ranks = max(damaged-1, 0), append(job.Ranks, rank)
 			}
-			job.Ranks = append(job.Ranks, rank)
 		}
 	}
-	if job.Version != Version {
-		return nil, 0, fmt.Errorf("the profile has version %d, and this gompio reads version %d", job.Version, Version)
-	}
-	job.Ranks = slices.DeleteFunc(job.Ranks, func(r *Rank) bool { return r == nil })
+	last := -1
+	job.Ranks = slices.DeleteFunc(job.Ranks, func(r *Rank) bool {
+		if r == nil {
+			return true
+		}
+		if r.Rank <= last || r.Rank >= job.Size || !r.valid() {
+			damaged++
+			return true
+		}
+		last = r.Rank
+		return false
+	})
 	return job, damaged, nil
+}
+
+// Slots returns the number of ranks that the profile has room for.
+func (j *Job) Slots() int { return (j.Size + j.Stride - 1) / j.Stride }
+
+// valid reports whether a recorder could have written r.
+func (r *Rank) valid() bool {
+	for _, f := range r.Files {
+		if f == nil || !f.Map.valid() {
+			return false
+		}
+		for _, c := range f.Calls {
+			if c == nil || min(c.Count, c.Bytes, c.Pieces, c.Span) < 0 || slices.Min(c.Time[:]) < 0 {
+				return false
+			}
+		}
+	}
+	return r.Elapsed >= 0 && r.Timeline.valid()
 }

@@ -1,7 +1,9 @@
 package profile
 
 import (
+	"maps"
 	"math/bits"
+	"slices"
 	"time"
 )
 
@@ -40,56 +42,65 @@ type Opening struct {
 	Hints              map[string]string
 }
 
-// Describe notes what a file is like, once it is open and whenever its hints change.
+// Describe notes what the file is like, once it is open and whenever its hints change.
 func (r *Recorder) Describe(o Opening) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	f := r.file(o.Name)
-	f.Ranks, f.Driver, f.Remote, f.Aggregators, f.Hints = o.Ranks, o.Driver, o.Remote, o.Aggregators, o.Hints
+	r.log.mutex.Lock()
+	defer r.log.mutex.Unlock()
+	f := r.log.file(o.Name)
+	f.Ranks, f.Driver, f.Remote, f.Aggregators = max(f.Ranks, o.Ranks), o.Driver, o.Remote, o.Aggregators
+	if f.Hints == nil {
+		f.Hints = o.Hints
+	} else {
+		maps.Copy(f.Hints, o.Hints)
+	}
 }
 
 // file returns the record for a name. The last one is at hand, since calls come in runs.
-func (r *Recorder) file(name string) *File {
-	if r.lastFile != nil && name == r.lastName {
-		return r.lastFile
+func (l *rankLog) file(name string) *File {
+	if l.lastFile != nil && name == l.lastName {
+		return l.lastFile
 	}
-	r.lastName, r.lastCall = name, ""
-	if r.byName[name] == nil && len(r.rank.Files) >= namedFiles {
+	l.lastName, l.lastCall = name, ""
+	if l.byName[name] == nil && len(l.rank.Files) >= namedFiles {
 		name = OtherFiles
 	}
-	if r.byName[name] == nil {
-		r.byName[name] = &File{Name: name, Calls: map[string]*Calls{}}
-		r.rank.Files = append(r.rank.Files, r.byName[name])
+	if l.byName[name] == nil {
+		l.byName[name] = &File{Name: name, Calls: map[string]*Calls{}}
+		l.rank.Files = append(l.rank.Files, l.byName[name])
 	}
-	r.lastFile = r.byName[name]
-	return r.lastFile
+	l.lastFile = l.byName[name]
+	return l.lastFile
 }
 
 // Record adds an event on a file.
 func (r *Recorder) Record(name string, e *Event) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	f := r.file(name)
-	if e.Call != r.lastCall {
-		r.lastCall, r.lastCalls = e.Call, f.calls(e.Call)
+	r.log.mutex.Lock()
+	defer r.log.mutex.Unlock()
+	r.log.record(name, e)
+}
+
+func (l *rankLog) record(name string, e *Event) {
+	f := l.file(name)
+	if e.Call != l.lastCall {
+		l.lastCall, l.lastCalls = e.Call, f.calls(e.Call)
 	}
-	c, total := r.lastCalls, e.Time.Total()
+	c, total := l.lastCalls, e.Time.Total()
 	c.Time.Add(&e.Time)
 	c.Requests, c.Rounds, c.Overruled = c.Requests+e.Requests, c.Rounds+e.Rounds, c.Overruled+e.Overruled
 	addDelay(&c.Late, e.Late)
 	addDelay(&c.Slow, e.Slow)
 	for phase, d := range e.Time {
 		if d > 0 {
-			r.rank.Timeline.add(phase, int64(max(e.Start, 0)), int64(max(e.Start, 0)+total), int64(d))
+			l.rank.Timeline.add(phase, int64(max(e.Start, 0)), int64(max(e.Start, 0)+total), int64(d))
 		}
 	}
 	c.Count += count(e.Counted)
 	if e.Transfers {
-		c.bucket(bits.Len64(uint64(e.Bytes))).add(Bucket{count(e.Counted), int64(total)})
+		c.addBucket(Bucket{int64(uint64(1) << bits.Len64(uint64(e.Bytes)) >> 1), count(e.Counted), total})
 	}
 	if e.Counted && e.Bytes > 0 {
 		c.Bytes, c.Pieces, c.Span = c.Bytes+e.Bytes, c.Pieces+e.Pieces, c.Span+e.Hi-e.Lo
-		c.TwoPhase += count(e.TwoPhase)
+		c.TwoPhase, c.Jumps, f.end = c.TwoPhase+count(e.TwoPhase), c.Jumps+count(e.Lo != f.end), e.Hi
 		f.Map.add(int(count(e.Write)), e.Lo, e.Hi, e.Bytes)
 	}
 }
@@ -108,14 +119,17 @@ func (f *File) calls(name string) *Calls {
 	return f.Calls[name]
 }
 
-func (c *Calls) bucket(k int) *Bucket {
-	for len(c.Sizes) <= k {
-		c.Sizes = append(c.Sizes, Bucket{})
+func (c *Calls) addBucket(b Bucket) {
+	i := 0
+	for i < len(c.Sizes) && c.Sizes[i].From < b.From {
+		i++
 	}
-	return &c.Sizes[k]
+	if i == len(c.Sizes) || c.Sizes[i].From != b.From {
+		c.Sizes = slices.Insert(c.Sizes, i, Bucket{From: b.From})
+	}
+	c.Sizes[i].Count += b.Count
+	c.Sizes[i].Time += b.Time
 }
-
-func (b *Bucket) add(other Bucket) { b[0], b[1] = b[0]+other[0], b[1]+other[1] }
 
 // addDelay keeps the ranks that cost the most. One that is new takes the place of the cheapest.
 func addDelay(delays *map[int]time.Duration, d Delay) {
@@ -141,10 +155,10 @@ func addDelay(delays *map[int]time.Duration, d Delay) {
 func (c *Calls) Add(other *Calls) {
 	c.Count, c.Bytes, c.Pieces, c.Span = c.Count+other.Count, c.Bytes+other.Bytes, c.Pieces+other.Pieces, c.Span+other.Span
 	c.Requests, c.Rounds, c.TwoPhase = c.Requests+other.Requests, c.Rounds+other.Rounds, c.TwoPhase+other.TwoPhase
-	c.Overruled += other.Overruled
+	c.Overruled, c.Jumps = c.Overruled+other.Overruled, c.Jumps+other.Jumps
 	c.Time.Add(&other.Time)
-	for k, b := range other.Sizes {
-		c.bucket(k).add(b)
+	for _, b := range other.Sizes {
+		c.addBucket(b)
 	}
 	for rank, d := range other.Late {
 		addDelay(&c.Late, Delay{rank, d})

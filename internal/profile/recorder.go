@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -21,38 +22,55 @@ import (
 // Variable names the folder for profiles.
 const Variable = "GOMPIO_PROFILE"
 
-// savesPerSecond is how often a job's ranks write their lines in all, though none more than twice.
-const savesPerSecond = 200
+const (
+	// savesPerSecond is how often a job's ranks write their lines in all, though none more than twice.
+	savesPerSecond = 200
+	// patience is how long a rank waits for a folder that does not answer.
+	patience = 5 * time.Second
+	// mostPending is how many calls under way a rank lists.
+	mostPending = 4
+)
 
-// A Recorder keeps the record of one rank. It is safe for concurrent use.
+// A Recorder records one open of a file by one rank. It is safe for concurrent use.
 type Recorder struct {
+	log *rankLog
+	// began is when the call under way did, since the origin, or 0.
+	began      atomic.Int64
+	file, call atomic.Pointer[string]
+}
+
+// A rankLog keeps the record of one rank.
+type rankLog struct {
 	store *store
-	// hasEnd says that End will be called. Without it the record is complete whenever no file is open.
-	hasEnd bool
 
 	saving sync.Mutex
-	failed bool
+	failed atomic.Bool
 
 	mutex  sync.Mutex
 	rank   Rank
 	byName map[string]*File
-	open   int
-	ended  bool
-	timer  *time.Timer
+	open   map[*Recorder]bool
+	// awaitsEnd says that end will be called. Without it the record is complete whenever no file is open.
+	awaitsEnd bool
+	timer     *time.Timer
 
 	lastName, lastCall string
 	lastFile           *File
 	lastCalls          *Calls
 }
 
+func newLog(s *store, rank int) *rankLog {
+	host, _ := os.Hostname() // The record is of use without one.
+	return &rankLog{store: s, byName: map[string]*File{}, open: map[*Recorder]bool{}, rank: Rank{Rank: rank, Host: host, Started: time.Now()}}
+}
+
 // A job is the ranks of one job that live in this process.
 type job struct {
-	store     *store
-	recorders map[int]*Recorder
+	store *store
+	logs  map[int]*rankLog
 }
 
 var (
-	processStart = time.Now()
 	// processEnds says that somebody will call the function that AtProcessEnd returned.
 	processEnds atomic.Bool
 
@@ -61,7 +79,7 @@ var (
 	jobs = map[weak.Pointer[backend.Topology]]*job{}
 )
 
-// Of returns the recorder of the rank that g belongs to, or nil if no profile is wanted.
+// Of returns a recorder for an open by the rank that g belongs to, or nil if no profile is wanted.
 func Of(g *group.Group) *Recorder {
 	folder := os.Getenv(Variable)
 	if folder == "" {
@@ -72,16 +90,21 @@ func Of(g *group.Group) *Recorder {
 	registry.Lock()
 	defer registry.Unlock()
 	j := jobOf(world, folder, size)
-	r := j.recorders[rank]
-	if r == nil {
-		host, _ := os.Hostname() // The record is of use without one.
-		r = &Recorder{store: j.store, hasEnd: hasBody || processEnds.Load(), byName: map[string]*File{}}
-		r.rank = Rank{Rank: rank, Host: host, Started: time.Now()}
-		if j.recorders[rank] = r; hasBody {
-			g.OnReturn(func(context.Context) error { r.End(); return nil })
-		}
+	l := j.logs[rank]
+	if l == nil {
+		l = newLog(j.store, rank)
+		j.logs[rank] = l
 	}
-	return r
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if !l.awaitsEnd && hasBody {
+		g.OnReturn(func(context.Context) error { // This goes to the back, behind the files' last requests.
+			g.OnReturn(func(context.Context) error { l.end(); return nil })
+			return nil
+		})
+	}
+	l.awaitsEnd = l.awaitsEnd || hasBody || processEnds.Load()
+	return &Recorder{log: l}
 }
 
 // placeInJob asks the launcher where the world may be only one of the application's communicators.
@@ -97,14 +120,14 @@ func placeInJob(world *backend.World, hasBody bool) (rank, size int) {
 
 func jobOf(world *backend.World, folder string, size int) *job {
 	var key weak.Pointer[backend.Topology]
-	since := processStart
+	since := processStart()
 	if world.InProcess {
 		key, since = weak.Make(world.Topology), time.Now()
 	}
 	if j := jobs[key]; j != nil && j.store.folder == folder && j.store.job.Size == size {
 		return j
 	}
-	jobs[key] = &job{newStore(folder, size, since), map[int]*Recorder{}}
+	jobs[key] = &job{newStore(folder, size, since), map[int]*rankLog{}}
 	if world.InProcess {
 		runtime.AddCleanup(world.Topology, func(key weak.Pointer[backend.Topology]) {
 			registry.Lock()
@@ -121,72 +144,126 @@ func AtProcessEnd() func() {
 	return func() {
 		registry.Lock()
 		defer registry.Unlock()
+		processEnds.Store(false)
 		if j := jobs[weak.Pointer[backend.Topology]{}]; j != nil {
-			for _, r := range j.recorders {
-				r.End()
+			for _, l := range j.logs {
+				l.end()
 			}
 		}
 	}
 }
 
 // Rank returns the rank's number in the job.
-func (r *Recorder) Rank() int { return r.rank.Rank }
+func (r *Recorder) Rank() int { return r.log.rank.Rank }
 
 // Origin is the time from which events count their Start.
-func (r *Recorder) Origin() time.Time { return r.rank.Started }
+func (r *Recorder) Origin() time.Time { return r.log.rank.Started }
 
-// Opening comes before each open, and Closed after each close and each open that failed.
+// Opening comes before the open, and Closed after the close or an open that failed.
 func (r *Recorder) Opening() {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.open++; r.timer == nil {
-		r.timer = time.AfterFunc(0, r.save)
+	l := r.log
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.open[r] = true; l.timer == nil {
+		l.timer = time.AfterFunc(0, l.save)
 	}
 }
 
 // Closed is the counterpart of Opening.
 func (r *Recorder) Closed() {
-	r.mutex.Lock()
-	r.open--
-	complete := r.complete()
-	r.mutex.Unlock()
+	l := r.log
+	l.mutex.Lock()
+	delete(l.open, r)
+	complete := l.complete()
+	l.mutex.Unlock()
 	if complete {
-		r.save()
+		l.saveNow()
 	}
 }
 
-// End marks the record as complete, and writes it.
-func (r *Recorder) End() {
-	r.mutex.Lock()
-	r.ended = true
-	r.mutex.Unlock()
-	r.save()
+// Enter notes that a call began at start, so that a rank which is killed inside it says so.
+// Of several at a time on one file, the latest counts. Both names must stay as they are.
+func (r *Recorder) Enter(file, call *string, start time.Duration) {
+	if r.file.Load() != file {
+		r.file.Store(file)
+	}
+	if r.call.Load() != call {
+		r.call.Store(call)
+	}
+	r.began.Store(int64(start))
 }
 
-func (r *Recorder) complete() bool { return r.ended || !r.hasEnd && r.open == 0 }
+// Leave is the counterpart of Enter.
+func (r *Recorder) Leave() { r.began.Store(0) }
 
-// save writes the rank's line, and does so again later unless the record is complete.
-// After a failure it gives up, with one warning.
-func (r *Recorder) save() {
-	r.saving.Lock()
-	defer r.saving.Unlock()
-	if r.failed || r.rank.Rank%r.store.job.Stride != 0 {
+// end marks the record as complete, and writes it. Files that are still open no longer count.
+func (l *rankLog) end() {
+	l.mutex.Lock()
+	l.awaitsEnd = false
+	clear(l.open)
+	l.mutex.Unlock()
+	l.saveNow()
+}
+
+func (l *rankLog) complete() bool { return !l.awaitsEnd && len(l.open) == 0 }
+
+// saveNow waits for a save, but lets no file system hold up the job.
+func (l *rankLog) saveNow() {
+	if l.failed.Load() {
 		return
 	}
-	r.mutex.Lock()
-	r.rank.Partial, r.rank.Elapsed = !r.complete(), time.Since(r.rank.Started)
-	line, err := r.encode(r.store.lineSize)
-	if r.timer != nil {
-		r.timer.Stop()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		l.save()
+	}()
+	select {
+	case <-done:
+	case <-time.After(patience):
+		l.fail(os.ErrDeadlineExceeded)
 	}
-	if r.timer = nil; r.rank.Partial {
-		r.timer = time.AfterFunc(max(time.Second/2, time.Duration(r.store.lines)*time.Second/savesPerSecond), r.save)
+}
+
+// save writes the rank's line, and does so again later unless the record is complete.
+func (l *rankLog) save() {
+	l.saving.Lock()
+	defer l.saving.Unlock()
+	if l.failed.Load() || l.rank.Rank%l.store.job.Stride != 0 {
+		return
 	}
-	r.mutex.Unlock()
+	l.mutex.Lock()
+	l.rank.Partial, l.rank.Pending = !l.complete(), l.pending()
+	l.rank.Elapsed = time.Since(l.rank.Started)
+	line, err := l.encode(l.store.lineSize)
+	if l.timer != nil {
+		l.timer.Stop()
+	}
+	if l.timer = nil; l.rank.Partial {
+		l.timer = time.AfterFunc(max(time.Second/2, time.Duration(l.store.lines)*time.Second/savesPerSecond), l.save)
+	}
+	l.mutex.Unlock()
 	if err == nil {
-		err = r.store.write(r.rank.Rank, line)
+		err = l.store.write(l.rank.Rank, line)
 	}
-	if r.failed = err != nil; r.failed && r.store.warned.CompareAndSwap(false, true) {
-		diag.Warn("the profile cannot be written", slog.Int("rank", r.rank.Rank), slog.Any("error", err))
+	if err != nil {
+		l.fail(err)
+	}
+}
+
+// pending returns the longest of the calls under way.
+func (l *rankLog) pending() (calls []Pending) {
+	for r := range l.open {
+		if began := r.began.Load(); began != 0 {
+			calls = append(calls, Pending{*r.file.Load(), *r.call.Load(), time.Since(l.rank.Started) - time.Duration(began)})
+		}
+	}
+	slices.SortFunc(calls, func(a, b Pending) int { return cmp.Compare(b.Time, a.Time) })
+	return calls[:min(len(calls), mostPending)]
+}
+
+// fail gives up, with one warning.
+func (l *rankLog) fail(err error) {
+	if l.failed.Store(true); l.store.warned.CompareAndSwap(false, true) {
+		diag.Warn("the profile cannot be written", slog.Int("rank", l.rank.Rank), slog.Any("error", err))
 	}
 }

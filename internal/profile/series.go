@@ -2,12 +2,12 @@ package profile
 
 import "math/bits"
 
-// steps is the most that a Series has.
-const steps = 64
+// Steps is the most that a Series has.
+const Steps = 64
 
 // add spreads an amount evenly over [lo, hi) of one row.
 func (s *Series[Rows]) add(row int, lo, hi, amount int64) {
-	for s.Step = max(s.Step, 1); (hi-1)/steps >= s.Step; {
+	for s.Step = max(s.Step, 1); (hi-1)/Steps >= s.Step; {
 		s.coarsen()
 	}
 	shift := bits.TrailingZeros64(uint64(s.Step))
@@ -43,4 +43,9 @@ func (s *Series[Rows]) longest() (n int) {
 		n = max(n, len(s.Rows[row]))
 	}
 	return n
+}
+
+func (s *Series[Rows]) valid() bool {
+	n := s.longest()
+	return n == 0 || n <= Steps && s.Step > 0 && s.Step&(s.Step-1) == 0 && s.Step <= 1<<63/Steps
 }

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +20,7 @@ const (
 	page         = 4 << 10
 	longestLine  = 32 << 10
 	largestFile  = 16 << 20
-	mostLines    = largestFile / page
+	mostLines    = largestFile / (2 * page)
 	headerSuffix = `,"ranks":[`
 	lineEnd      = ",\n"
 	// trailer gives the last line's comma something to precede.
@@ -43,8 +42,8 @@ func newStore(folder string, size int, since time.Time) *store {
 	s := &store{folder: folder, since: since}
 	s.job = Job{Version: Version, Size: size, Stride: (size + mostLines - 1) / mostLines}
 	s.job.Command = fmt.Sprintf("%.200s", filepath.Base(os.Args[0]))
-	s.job.ID = fmt.Sprintf("%.200s", cmp.Or(os.Getenv("PMIX_NAMESPACE"), os.Getenv("SLURM_JOB_ID"), os.Getenv("PBS_JOBID")))
-	s.lines = (size + s.job.Stride - 1) / s.job.Stride
+	s.job.ID = fmt.Sprintf("%.200s", jobID())
+	s.lines = s.job.Slots()
 	s.lineSize = min(largestFile/s.lines/page*page, longestLine)
 	absolute, err := filepath.Abs(folder) // The program may change its directory.
 	s.path = sync.OnceValues(func() (string, error) {
@@ -73,6 +72,9 @@ func (s *store) find(folder string) (string, error) {
 				return path, err
 			}
 			found, err = readHeader(path)
+		}
+		if _, unreachable := os.Lstat(path); err != nil && unreachable != nil {
+			return "", unreachable
 		}
 		if err == nil && !found.Created.Before(s.since) && found.Size == s.job.Size && found.ID == s.job.ID {
 			return path, nil
