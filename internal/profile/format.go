@@ -97,6 +97,8 @@ type Calls struct {
 	// Across nodes that order is as good as their clocks.
 	Late map[int]time.Duration `json:"late,omitempty"`
 	Slow map[int]time.Duration `json:"slow,omitempty"`
+	// LongestLate is the longest single wait in Late.
+	LongestLate time.Duration `json:"longest_late,omitempty"`
 }
 
 // A Bucket holds the calls of at least From bytes, and less than twice that. From is 0 or a power of two.

@@ -87,6 +87,7 @@ func (l *rankLog) record(name string, e *Event) {
 	c, total := l.lastCalls, e.Time.Total()
 	c.Time.Add(&e.Time)
 	c.Requests, c.Rounds, c.Overruled = c.Requests+e.Requests, c.Rounds+e.Rounds, c.Overruled+e.Overruled
+	c.LongestLate = max(c.LongestLate, e.Late.Time)
 	addDelay(&c.Late, e.Late)
 	addDelay(&c.Slow, e.Slow)
 	for phase, d := range e.Time {
@@ -155,7 +156,7 @@ func addDelay(delays *map[int]time.Duration, d Delay) {
 func (c *Calls) Add(other *Calls) {
 	c.Count, c.Bytes, c.Pieces, c.Span = c.Count+other.Count, c.Bytes+other.Bytes, c.Pieces+other.Pieces, c.Span+other.Span
 	c.Requests, c.Rounds, c.TwoPhase = c.Requests+other.Requests, c.Rounds+other.Rounds, c.TwoPhase+other.TwoPhase
-	c.Overruled, c.Jumps = c.Overruled+other.Overruled, c.Jumps+other.Jumps
+	c.Overruled, c.Jumps, c.LongestLate = c.Overruled+other.Overruled, c.Jumps+other.Jumps, max(c.LongestLate, other.LongestLate)
 	c.Time.Add(&other.Time)
 	for _, b := range other.Sizes {
 		c.addBucket(b)

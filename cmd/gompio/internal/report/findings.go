@@ -195,15 +195,13 @@ func median(values map[int]Seconds, n int) Seconds {
 }
 
 func (r *Report) lateRank() Finding {
-	// Ranks that share cores are all late now and then, and they start at different times.
-	const leastWait, leastAtOpen, leastShare, lead = 0.1, 0.4, 0.25, 3
-	late, atOpen := map[int]Seconds{}, map[int]Seconds{}
+	// Ranks that share cores are all late now and then, so one rank must stand out, and a single wait must be long.
+	const leastWait, leastSingleWait, leastShare, lead = 0.1, 0.4, 0.25, 3
+	late, longest := map[int]Seconds{}, map[int]Seconds{}
 	for _, e := range r.entries {
 		for rank, d := range e.Late {
-			mean := Seconds(ratio(seconds(d), max(min(e.file.ranks, len(e.file.records))-1, 1)))
-			if late[rank] += mean; e.call == "open" {
-				atOpen[rank] += mean
-			}
+			late[rank] += Seconds(ratio(seconds(d), max(min(e.file.ranks, len(e.file.records))-1, 1)))
+			longest[rank] = max(longest[rank], seconds(min(d, e.LongestLate)))
 		}
 	}
 	rank, waited := greatest(late)
@@ -211,13 +209,13 @@ func (r *Report) lateRank() Finding {
 	// A rank that is late from its own reads and writes is a matter of imbalance.
 	alone := byRank(r.entries.where(entry.independent), entry.time)
 	gain := waited - usual - max(alone[rank]-median(alone, len(r.Ranks)), 0)
-	if gain-atOpen[rank] < leastWait && gain < leastAtOpen || waited < lead*usual || gain < min(leastShare*r.InCalls, 1) {
+	if gain-longest[rank] < leastWait && gain < leastSingleWait || waited < lead*usual || gain < min(leastShare*r.InCalls, 1) {
 		return Finding{}
 	}
 	es := r.entries.where(func(e entry) bool { return seconds(e.Late[rank]) >= waited/100 })
 	return Finding{
 		Gain: gain,
-		Evidence: fmt.Sprintf("The other ranks each waited %v for rank %d to come to collective calls: %s on %s.",
+		Evidence: fmt.Sprintf("On average the others waited %v for rank %d to come to collective calls: %s on %s.",
 			waited, rank, list(es.calls()), list(es.files())),
 		Change: fmt.Sprintf("Look at what rank %d does before these calls, and share that work out. "+
 			"Or let the others go on, with nonblocking calls such as MPI_File_iwrite_all.", rank),

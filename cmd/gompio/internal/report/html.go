@@ -64,7 +64,9 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	for i, figures := range r.Costliest() {
 		f := r.files[i]
 		files = append(files, drawnFile{figures, f.drawMap(), slices.Concat(
-			histogramOf("Writes", "written", f.entries.where(entry.writes)), histogramOf("Reads", "read", f.entries.where(entry.reads)))})
+			histogramOf("Writes", "written", f.entries.where(entry.writes), len(r.Ranks)),
+			histogramOf("Reads", "read", f.entries.where(entry.reads), len(r.Ranks)),
+		)})
 	}
 	return page.Execute(w, struct {
 		*Report
@@ -158,10 +160,10 @@ func (f *file) drawMap() (c chart) {
 }
 
 // histogramOf returns none if there are no calls.
-func histogramOf(title, class string, es entries) []histogram {
+func histogramOf(title, class string, es entries, ranks int) []histogram {
 	sum, h := es.sum(), histogram{Title: title, Class: class}
 	for _, b := range sum.Sizes {
-		h.Bars = append(h.Bars, bar{Bytes(b.From), Count(b.Count), seconds(b.Time), percent(b.Count, sum.Count), percent(b.Time, sum.Time.Total())})
+		h.Bars = append(h.Bars, bar{Bytes(b.From), Count(b.Count), seconds(b.Time) / Seconds(ranks), percent(b.Count, sum.Count), percent(b.Time, sum.Time.Total())})
 	}
 	if len(h.Bars) == 0 {
 		return nil
