@@ -16,9 +16,10 @@ columns.Free()
 file.Write_all(block)
 changed = block + 1
 requests = [MPI.REQUEST_NULL, file.Iwrite_all(changed)]
-while not MPI.Request.Get_status_all(requests):  # mpi4py has its own where it finds none
-    pass
-assert MPI.Request.Get_status_any(requests) == (1, True) and MPI.Request.Get_status_some(requests) == [1]
+if MPI.Get_version() >= (4, 1) or "gompio_version" in file.Get_info():  # mpi4py calls what it finds defined
+    while not MPI.Request.Get_status_all(requests):
+        pass
+    assert MPI.Request.Get_status_any(requests) == (1, True) and MPI.Request.Get_status_some(requests) == [1]
 MPI.Request.Waitall(requests)
 file.Write_all_begin(block)
 file.Write_all_end(block)
