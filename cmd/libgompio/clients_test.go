@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -127,7 +128,8 @@ func TestCXX(t *testing.T) {
 
 func TestConformance(t *testing.T) {
 	eachHost(t, func(t *testing.T, h host) {
-		launch := peertest.Script() + " run " + string(h) + " {n} " + h.preload(t)
+		layouts := h.layouts() // two nodes under MPICH, and one under Open MPI
+		launch := strings.Join([]string{peertest.Script(), "run", string(h), "{n}", layouts[len(layouts)-1], h.preload(t)}, " ")
 		args := []string{"env", string(h), "go", "run", "../gompio", "conform", "--mpicc", "mpicc", "--launch", launch, "--dir", t.TempDir()}
 		if h != "openmpi" { // The scenario makes no file call: MPICH's own MPI_Type_get_extent fails it.
 			args = append(args, "--exclude", "types/bounds/marked_member")

@@ -134,7 +134,7 @@ func TestFinalizeCompletesTransfers(t *testing.T) {
 // MPICH alone has few enough communicators to use up.
 func TestOpenRecoversFromTooManyFiles(t *testing.T) {
 	t.Parallel()
-	mpich.pass(t, "testdata/special/crowd.c", mpich.layouts()[0])
+	mpich.pass(t, "testdata/special/crowd.c", mpich.layouts()...)
 }
 
 func TestFatalHandlerEndsTheJob(t *testing.T) {

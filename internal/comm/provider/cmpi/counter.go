@@ -43,7 +43,7 @@ func (c *communicator) NewCounter(ctx context.Context) (backend.Counter, error) 
 	case err != nil:
 		return nil, err
 	case words[refused] == 0:
-		made := &counter{window{w.window, c.job}, words[order]}
+		made := &counter{window{w.window, c.retain(), c.job}, words[order]}
 		live.Store(made, nil)
 		return made, nil
 	case words[granted] > 0:

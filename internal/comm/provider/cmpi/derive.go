@@ -11,7 +11,6 @@ import (
 	"fmt"
 
 	"github.com/gompio/gompio/internal/comm/backend"
-	"github.com/gompio/gompio/internal/comm/group"
 )
 
 // tagsPerRange holds all the tags of one backend.
@@ -59,12 +58,9 @@ func (c *communicator) duplicate(mode backend.Mode) (backend.Backend, error) {
 	return &duplicate{endpoint{c.lender.retain(), C.int((c.lent - 1) * tagsPerRange), c.rank, c.job}}, nil
 }
 
-// errNoCommunicator comes on all ranks alike, since they choose a new communicator's context together.
-var errNoCommunicator = errors.New("the MPI library cannot make another communicator")
-
 func checkNew(name string, code C.int) error {
 	if err := check(name, code); err != nil {
-		return fmt.Errorf("%w: %w", errNoCommunicator, err)
+		return fmt.Errorf("the MPI library cannot make another communicator: %w", err)
 	}
 	return nil
 }
@@ -89,12 +85,10 @@ func (d *duplicate) Share(ctx context.Context, mode backend.Mode, size int) (bac
 	return withCommunicator(mode, d, func(c *communicator) (backend.Memory, error) { return c.Share(ctx, mode, size) })
 }
 
+// NewCounter spends no communicator on the window. Only an open makes one, right after it has made
+// the duplicate, so the ranks come to the hostComm in one order.
 func (d *duplicate) NewCounter(ctx context.Context) (backend.Counter, error) {
-	counter, err := withCommunicator(backend.Foreground, d, func(c *communicator) (backend.Counter, error) { return c.NewCounter(ctx) })
-	if errors.Is(err, errNoCommunicator) {
-		return nil, group.ErrNoCounter
-	}
-	return counter, err
+	return (&communicator{endpoint: d.endpoint}).NewCounter(ctx)
 }
 
 func (d *duplicate) Free() error { return d.release() }

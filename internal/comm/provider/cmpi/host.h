@@ -50,6 +50,7 @@ void cmpi_test(MPI_Request *requests, int count, cmpi_outcome *outcome);
 // windows.c
 typedef struct {
     MPI_Win window;
+    MPI_Comm node; // that of a shared window, for the caller to free
     char *base;
     int code;
     bool leader; // the first rank of its node

@@ -7,6 +7,7 @@ import "C"
 
 import (
 	"context"
+	"errors"
 	"os"
 	"unsafe"
 
@@ -15,8 +16,11 @@ import (
 	"github.com/gompio/gompio/internal/comm/backend"
 )
 
+// A window keeps its communicator. MPICH names a window after that, so one made on a later
+// communicator with the same context would get this one's one-sided calls.
 type window struct {
 	handle C.MPI_Win
+	comm   *hostComm
 	job    *job
 }
 
@@ -25,7 +29,7 @@ func (w window) free() error {
 	if finalized() || w.job.failed.Load() {
 		return nil
 	}
-	return check("MPI_Win_free", C.PMPI_Win_free(&w.handle))
+	return errors.Join(check("MPI_Win_free", C.PMPI_Win_free(&w.handle)), w.comm.release())
 }
 
 type sharedMemory struct {
@@ -53,5 +57,6 @@ func (c *communicator) Share(ctx context.Context, mode backend.Mode, size int) (
 	if w.leader && unix.Madvise(bytes, C.cmpi_drop_pages) != nil {
 		clear(bytes)
 	}
-	return sharedMemory{window{w.window, c.job}, bytes[:size]}, c.allreduce(ctx, mode, make([]int64, 1), 0)
+	node := &hostComm{handle: w.node}
+	return sharedMemory{window{w.window, node.retain(), c.job}, bytes[:size]}, c.allreduce(ctx, mode, make([]int64, 1), 0)
 }
