@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { KIB = 1 << 10, MIB = 1 << 20, MOST = 128 * MIB };
+enum { KIB = 1 << 10, MIB = 1 << 20, MOST = 32 * MIB };
 
 static int rank, ranks, faulty;
 static const char *path;
@@ -45,8 +45,8 @@ static void small_requests(void) {
 
 static void use_collectives(void) {
     MPI_File file = open_shared();
-    interleave(file, 64);
-    (faulty ? MPI_File_write : MPI_File_write_all)(file, data, 64 * MIB, MPI_BYTE, MPI_STATUS_IGNORE);
+    interleave(file, 8);
+    (faulty ? MPI_File_write : MPI_File_write_all)(file, data, MOST, MPI_BYTE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
 }
 
@@ -75,7 +75,7 @@ static void imbalance(void) {
     snprintf(name, sizeof name, "%s.%d", path, rank);
     MPI_File file = open_file(MPI_COMM_SELF, name, MPI_INFO_NULL);
     int size = !faulty ? MOST / ranks : rank ? MIB : MOST - (ranks - 1) * MIB;
-    for (int step = 0; step < 2; step++) MPI_File_write(file, data, size, MPI_BYTE, MPI_STATUS_IGNORE);
+    for (int step = 0; step < 32; step++) MPI_File_write_at(file, 0, data, size, MPI_BYTE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
 }
 
