@@ -12,7 +12,7 @@ const (
 	smallestVector = 4 << 10
 	maxVectors     = 1024
 	// smallestReservation is the size from which allocating ahead saves more than it costs.
-	smallestReservation = 128 << 10
+	smallestReservation = 64 << 10
 	// reservationStep bounds what a killed writer leaves allocated past the end of the file.
 	reservationStep = 8 << 20
 	// smallestTimed is the request beside which reading the clock twice costs nothing.
@@ -29,7 +29,7 @@ func PlainLimit() int64 {
 
 // moveRun moves n bytes, from done bytes into the transfer, that are one run of the file.
 func (f *File) moveRun(h *handle, t *access.Transfer, done, offset, n int64) (moved int64, err error) {
-	reserved := t.Write && n >= smallestReservation && h.reserver != nil
+	reserved := t.Write && n >= smallestReservation && h.reserver != nil && offset+n > f.held.Load()
 	if reserved {
 		h.reserver.Reserve(offset, n)
 	}

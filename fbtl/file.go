@@ -51,6 +51,8 @@ type File struct {
 	locking sync.Mutex
 	// mapping is the last one that was used, while nobody is using it.
 	mapping atomic.Pointer[mapping]
+	// held is the least size that the file has had since the open, if it can be mapped. It only guides the plan.
+	held atomic.Int64
 }
 
 // A handle is an open file with its optional capabilities, each nil if it is missing.
@@ -82,8 +84,26 @@ func (f *File) adopt(file driver.File) *handle {
 		h.locker, _ = file.(driver.Locker)
 	}
 	h.mapper, _ = file.(driver.Mapper)
+	if f.config.Costs.Mappable {
+		size, _ := file.Size()
+		f.held.Store(size)
+	}
 	f.handle.Store(h)
 	return h
+}
+
+// Summary describes n bytes, from done bytes into a transfer.
+func (f *File) Summary(t *access.Transfer, done, n int64) access.Summary {
+	s := t.Summary(done, n)
+	s.Fresh = t.Write && s.Hi > f.held.Load()
+	return s
+}
+
+// Resized notes that the file has been cut or extended.
+func (f *File) Resized(size int64) {
+	if size < f.held.Load() {
+		f.held.Store(size)
+	}
 }
 
 func (f *File) opened() (*handle, error) {

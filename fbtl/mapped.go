@@ -68,8 +68,14 @@ func (f *File) copyMapped(h *handle, t *access.Transfer, s step) (int64, error) 
 	case err != nil:
 		return 0, err
 	case size >= s.hi:
+		if t.Write && s.hi > f.held.Load() && s.hi-s.lo >= holeBlock {
+			h.mapper.Prepare(s.lo, s.hi-s.lo) // Another rank may have passed over it.
+		}
 	case t.Write:
-		err = f.extend(h, t, s)
+		if err = f.extend(h, t, s); err == nil {
+			from := max(size, s.lo)
+			h.mapper.Prepare(from, s.hi-from)
+		}
 	default:
 		s.n, s.hi = t.File.FirstBeyond(size, t.FilePos+s.done, s.n), size
 	}

@@ -120,7 +120,7 @@ func (f *File) planStretch(h *handle, t *access.Transfer, done int64) step {
 	costs, sieving := &f.config.Costs, f.Sieving(t.Write)
 	start := t.File.Offset(t.FilePos + done)
 	plan := func(n int64) step {
-		r := access.Request{Summary: t.Summary(done, n), Write: t.Write, Sieving: sieving}
+		r := access.Request{Summary: f.Summary(t, done, n), Write: t.Write, Sieving: sieving}
 		return step{costs.Plan(&r).Method, done, n, r.Lo, r.Hi}
 	}
 	if costs.Mappable && h.mapper != nil && t.File.Order() == layout.Disjoint {

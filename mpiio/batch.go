@@ -49,10 +49,10 @@ func (f *File) gather(ops batch, first *Request) batch {
 	return ops
 }
 
-func (ops batch) summary() access.Summary {
-	s := ops[0].transfer.Summary(0, ops[0].transfer.Length)
+func (f *File) summarize(ops batch) access.Summary {
+	s := f.bytes.Summary(&ops[0].transfer, 0, ops[0].transfer.Length)
 	for _, op := range ops[1:] {
-		next := op.transfer.Summary(0, op.transfer.Length)
+		next := f.bytes.Summary(&op.transfer, 0, op.transfer.Length)
 		s.Extend(&next)
 	}
 	return s

@@ -70,7 +70,7 @@ func (f *File) agreeOnBatch(ctx context.Context, ops batch) (batch, access.Summa
 // as an idle one. If all do, one agreement serves for both the start and the outcome. It returns
 // the operations that can be offered together, and the summary of those that are still to be done.
 func (f *File) readEarly(ctx context.Context, ops batch) (batch, access.Summary) {
-	mine := ops.summary()
+	mine := f.summarize(ops)
 	if !f.readsAlone(ops[0], &mine) {
 		for _, op := range ops {
 			op.early = false
@@ -251,7 +251,7 @@ func (f *File) exchangeStaged(ctx context.Context, op *operation) error {
 	for {
 		part, err := s.next(ctx)
 		h := f.newHeader(op.call)
-		h.summary = part.Summary(0, part.Length)
+		h.summary = f.bytes.Summary(&part, 0, part.Length)
 		if err := f.agree(ctx, &h, cmp.Or(failure, err), nil); err != nil || h.summary.Ranks == 0 {
 			return err
 		}

@@ -197,6 +197,9 @@ func (f *File) resize(ctx context.Context, c call, size int64, change func(drive
 		if err = f.agreeOnError(ctx, c, err); err != nil {
 			return err
 		}
+		if c == callSetSize {
+			f.bytes.Resized(size)
+		}
 		return syncCaches()
 	})
 }

@@ -177,7 +177,7 @@ func (f *File) cheap(op *operation) bool {
 	if t.Length == 0 || !f.costs.Mappable || op.atomic || op.convert != nil {
 		return t.Length == 0
 	}
-	plan := f.costs.Plan(&access.Request{Summary: t.Summary(0, t.Length), Write: t.Write, Sieving: f.bytes.Sieving(t.Write)})
+	plan := f.costs.Plan(&access.Request{Summary: f.bytes.Summary(t, 0, t.Length), Write: t.Write, Sieving: f.bytes.Sieving(t.Write)})
 	return plan.Time() < handOffTime
 }
 

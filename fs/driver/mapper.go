@@ -7,6 +7,9 @@ type Mapper interface {
 	// Map maps a range of whole pages, which may reach past the end of the file.
 	// The mapping is writable if the file is.
 	Map(offset, length int64) ([]byte, error)
+	// Prepare is advice that a range below the end of the file holds no data yet, and is about to be
+	// written in pieces. It changes neither the data nor the size.
+	Prepare(offset, length int64)
 	// Populate readies whole pages of a mapping. It fails where touching them would fault.
 	Populate(pages []byte, write bool) error
 	// Unmap releases what Map returned.

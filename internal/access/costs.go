@@ -13,19 +13,21 @@ func (r Rate) of(requests, bytes float64) float64 { return requests*r.Request + 
 
 // The costs of a local page cache and of the engine itself. Only their ratios matter.
 var (
-	cachedRead  = Rate{Request: 500, Byte: 0.22}
-	cachedWrite = Rate{Request: 1500, Byte: 0.33}
+	cachedRead      = Rate{Request: 450, Byte: 0.08}
+	cachedOverwrite = Rate{Request: 700, Byte: 0.1}
+	cachedWrite     = Rate{Request: 1000, Byte: 0.25}
 	// A mapping pays for every page of the span, the holes included.
-	mappedRead  = Rate{Request: 1500, Byte: 0.05}
-	mappedWrite = Rate{Request: 2000, Byte: 0.25}
+	mappedRead      = Rate{Request: 400, Byte: 0.05}
+	mappedOverwrite = Rate{Request: 1000, Byte: 0.25}
+	mappedWrite     = Rate{Request: 10000, Byte: 0.35}
 	// An exchange pays for each round, and for each byte that one rank hands to another.
-	exchangeInMemory = Rate{Request: 1000, Byte: 0.2}
+	exchangeInMemory = Rate{Request: 1000, Byte: 0.1}
 	exchangeByWire   = Rate{Request: 30000, Byte: 0.5}
 )
 
 const (
 	// copyInCache is the cost of copying a byte that has just been read, and copyFromMemory of any other.
-	copyInCache, copyFromMemory = 0.06, 0.2
+	copyInCache, copyFromMemory = 0.04, 0.08
 	// assumedBandwidth stands in when a driver gives a latency but no bandwidth.
 	assumedBandwidth = 500 << 20
 	// assumedDepth stands in when a driver with latency does not say how many requests it can overlap.
@@ -36,7 +38,7 @@ const (
 
 // Costs is all that a plan knows of a file system and of the ranks that use it.
 type Costs struct {
-	Read, Write Rate
+	Read, Overwrite, Write Rate
 	// Cached says that requests end in a local page cache, and Mappable that it can be mapped.
 	Cached, Mappable bool
 	// Depth is how many requests a rank keeps in flight.
@@ -52,13 +54,13 @@ func Cached(traits *driver.Traits) bool { return traits.Latency == 0 && traits.B
 
 // CostsOf returns the costs of a file that so many ranks have open.
 func CostsOf(traits *driver.Traits, ranks, nodes int) Costs {
-	c := Costs{Read: cachedRead, Write: cachedWrite, Cached: Cached(traits), Depth: 1, Ranks: ranks, Nodes: nodes}
+	c := Costs{Read: cachedRead, Overwrite: cachedOverwrite, Write: cachedWrite, Cached: Cached(traits), Depth: 1, Ranks: ranks, Nodes: nodes}
 	if c.Cached {
 		c.Mappable = traits.Mappable
 		return c
 	}
 	c.Read = Rate{max(float64(traits.Latency), cachedRead.Request), 1e9 / float64(cmp.Or(traits.Bandwidth, assumedBandwidth))}
-	c.Write, c.Depth = c.Read, cmp.Or(traits.QueueDepth, assumedDepth)
+	c.Overwrite, c.Write, c.Depth = c.Read, c.Read, cmp.Or(traits.QueueDepth, assumedDepth)
 	c.Block = cmp.Or(traits.StripeSize, max(traits.Alignment, assumedBlock))
 	return c
 }

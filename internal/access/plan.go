@@ -115,8 +115,11 @@ func (c *Costs) share(r *Request, ranks, pieces, spans float64) share {
 // alone weighs the methods that need no other rank.
 func (c *Costs) alone(r *Request, s share) Plan {
 	rate, mapped := c.Read, mappedRead
-	if r.Write {
+	switch {
+	case r.Fresh:
 		rate, mapped = c.Write, mappedWrite
+	case r.Write:
+		rate, mapped = c.Overwrite, mappedOverwrite
 	}
 	requests := func(n, bytes float64) float64 {
 		return rate.of(max(n/float64(c.Depth), 1)*s.queued, bytes*s.sharing)

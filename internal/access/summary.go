@@ -16,6 +16,8 @@ type Summary struct {
 	Grain int
 	// Unordered says that some view does not move strictly forward through the file.
 	Unordered bool
+	// Fresh says that a write reaches past what the file held, so that its pages must be made.
+	Fresh bool
 }
 
 // Idle is the Summary of a rank with no data.
@@ -39,6 +41,7 @@ func (s *Summary) Add(other *Summary) {
 	s.Lo, s.Hi = min(s.Lo, other.Lo), max(s.Hi, other.Hi)
 	s.Ranks, s.Bytes, s.Pieces, s.Spans = s.Ranks+other.Ranks, s.Bytes+other.Bytes, s.Pieces+other.Pieces, s.Spans+other.Spans
 	s.Grain, s.Unordered = min(s.Grain, other.Grain), s.Unordered || other.Unordered
+	s.Fresh = s.Fresh || other.Fresh
 }
 
 // Extend takes in the same rank's next access, which lies after those before.

@@ -2,9 +2,22 @@ package posix
 
 import (
 	"errors"
+	"math/bits"
+	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
+
+const (
+	// smallestPrepared is the range from which allocating at once saves more than it costs.
+	smallestPrepared = 32 << 10
+	largestFolio     = 2 << 20
+)
+
+var unreadable = sync.OnceValues(func() ([]byte, error) {
+	return unix.Mmap(-1, 0, largestFolio, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+})
 
 // Map maps a range of the file, shared with all who read or write it.
 func (f *File) Map(offset, length int64) ([]byte, error) {
@@ -21,6 +34,27 @@ func (f *File) Map(offset, length int64) ([]byte, error) {
 		return nil, errors.Join(err, unix.Munmap(mapping))
 	}
 	return mapping, nil
+}
+
+// Prepare gives a range its blocks, and large folios in the page cache: a fault would make one of
+// 4 KiB for each page, which takes twice as long. Only a write makes large ones, and ext4 does so before
+// it looks at the buffer. So a write from unreadable memory leaves a folio and changes no byte.
+func (f *File) Prepare(offset, length int64) {
+	if length >= smallestPrepared {
+		f.Reserve(offset, length)
+	}
+	source, err := unreadable()
+	if err != nil || f.mount.magic != magicExt4 {
+		return
+	}
+	page := int64(os.Getpagesize())
+	for at, end := (offset+page-1)&-page, (offset+length)&-page; at < end; {
+		size := min(int64(1)<<bits.TrailingZeros64(uint64(at|largestFolio)), 1<<(bits.Len64(uint64(end-at))-1))
+		if size > 2*page {
+			_, _ = unix.Pwrite(f.Fd(), source[:size], at)
+		}
+		at += size
+	}
 }
 
 // Populate takes the faults of many pages in one call.
