@@ -31,7 +31,9 @@ func PlainLimit() int64 {
 func (f *File) moveRun(h *handle, t *access.Transfer, done, offset, n int64) (moved int64, err error) {
 	reserved := t.Write && n >= smallestReservation && h.reserver != nil && offset+n > f.held.Load()
 	if reserved {
+		start := access.Now()
 		h.reserver.Reserve(offset, n)
+		f.config.Counters.IOTime.AddSince(start)
 	}
 	for wanted := int64(0); err == nil && moved == wanted && moved < n; {
 		var asked, got int64

@@ -28,6 +28,8 @@ var (
 const (
 	// copyInCache is the cost of copying a byte that has just been read, and copyFromMemory of any other.
 	copyInCache, copyFromMemory = 0.04, 0.08
+	// faultCollision is a sleep: a rank that faults on a page waits so for another who has.
+	faultCollision = 15000
 	// assumedBandwidth stands in when a driver gives a latency but no bandwidth.
 	assumedBandwidth = 500 << 20
 	// assumedDepth stands in when a driver with latency does not say how many requests it can overlap.

@@ -77,6 +77,8 @@ type share struct {
 	bytes, pieces, span float64
 	// queued ranks wait for each other's requests, and sharing ranks divide the bandwidth.
 	queued, sharing float64
+	// collisions counts the other ranks that write to the same pages at the same moment.
+	collisions float64
 }
 
 // Plan chooses how to carry out a request that has data. It is the engine's only such choice.
@@ -107,7 +109,7 @@ func (c *Costs) share(r *Request, ranks, pieces, spans float64) share {
 	case r.Write:
 		// Writers take turns at the inode's lock. Those who fill a lone rank's holes are among them.
 		s.queued = max(ranks, min(float64(c.Ranks), spans/bytes))
-		s.sharing = s.queued
+		s.sharing, s.collisions = s.queued, max(spans/float64(r.Hi-r.Lo)-1, 0)
 	}
 	return s
 }
@@ -139,7 +141,7 @@ func (c *Costs) alone(r *Request, s share) Plan {
 	if r.Sieving.Choice == Enable {
 		p.Method = Sieved
 	} else if c.Mappable && (!r.Write || (s.span-s.bytes)/s.pieces <= widestMappedHole) {
-		p.consider(Mapped, mapped.of(1, s.span)+s.bytes*copyFromMemory)
+		p.consider(Mapped, mapped.of(1, s.span)+s.bytes*copyFromMemory+s.collisions*faultCollision)
 	}
 	return p
 }
