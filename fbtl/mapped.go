@@ -63,7 +63,7 @@ func (f *File) moveMapped(h *handle, t *access.Transfer, s step) (moved int64, e
 }
 
 func (f *File) copyMapped(h *handle, t *access.Transfer, s step) (int64, error) {
-	size, err := h.Size()
+	size, err := h.mapper.End()
 	switch {
 	case err != nil:
 		return 0, err

@@ -107,7 +107,13 @@ func (l *loop) put(ctx context.Context, w *window, p *piece, bridge int64) error
 		g.Advance(&w.marked, 1)
 	}
 	if p.Write {
-		p.CopyWindow(w.data, 0, 0, p.Length)
+		// Ranks that all started at the front would take each cache line from each other again and again.
+		var from int64
+		if p.Length >= 2*pageSize {
+			from = p.Before(lo + (hi-lo)/int64(len(l.node.ranks))*int64(l.node.topology.Place(g.Rank())))
+		}
+		p.CopyWindow(w.data, 0, from, p.Length-from)
+		p.CopyWindow(w.data, 0, 0, from)
 	}
 	g.Advance(&w.copied, 1)
 	return nil

@@ -99,13 +99,15 @@ func (f *File) readsAlone(op *operation, mine *access.Summary) bool {
 	if choice, _ := op.hints.Collective(false); choice != access.Automatic {
 		return choice == access.Disable && f.profile == nil // A profile wants to know what that costs.
 	}
-	n, all := int64(f.costs.Ranks), *mine
+	n := int64(f.costs.Ranks)
 	if mine.Spans > math.MaxInt64/2/n {
 		return false
 	}
-	all.Ranks, all.Bytes, all.Pieces, all.Spans = n, n*mine.Bytes, n*mine.Pieces, n*mine.Spans
-	all.Lo, all.Hi = 0, max(mine.Spans, all.Bytes)
-	return f.plan(false, &all).Method != access.TwoPhase
+	all := access.Summary{Ranks: n, Bytes: n * mine.Bytes, Pieces: n * mine.Pieces, Spans: n * mine.Spans, Hi: max(mine.Spans, n*mine.Bytes)}
+	if all != f.lastRead {
+		f.lastRead, f.lastReadAlone = all, f.plan(false, &all).Method != access.TwoPhase
+	}
+	return f.lastReadAlone
 }
 
 // moveTogether moves what the ranks have agreed on, and closes the calls.

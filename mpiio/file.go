@@ -49,6 +49,9 @@ type File struct {
 	// writing says that the last agreement told of independent writes, and writesSeen how many did.
 	writing    bool
 	writesSeen int
+	// lastRead spares a run of like reads the making of their plan.
+	lastRead      access.Summary
+	lastReadAlone bool
 	// closedElsewhere is set once another rank has closed the file, so that no collective can complete.
 	closedElsewhere    error
 	trafficAtOpen      traffic

@@ -13,15 +13,15 @@ func (r Rate) of(requests, bytes float64) float64 { return requests*r.Request + 
 
 // The costs of a local page cache and of the engine itself. Only their ratios matter.
 var (
-	cachedRead      = Rate{Request: 450, Byte: 0.08}
+	cachedRead      = Rate{Request: 800, Byte: 0.08}
 	cachedOverwrite = Rate{Request: 700, Byte: 0.1}
 	cachedWrite     = Rate{Request: 1000, Byte: 0.25}
 	// A mapping pays for every page of the span, the holes included.
-	mappedRead      = Rate{Request: 400, Byte: 0.05}
+	mappedRead      = Rate{Request: 300, Byte: 0.2}
 	mappedOverwrite = Rate{Request: 1000, Byte: 0.25}
 	mappedWrite     = Rate{Request: 10000, Byte: 0.35}
 	// An exchange pays for each round, and for each byte that one rank hands to another.
-	exchangeInMemory = Rate{Request: 1000, Byte: 0.1}
+	exchangeInMemory = Rate{Request: 2000, Byte: 0.06}
 	exchangeByWire   = Rate{Request: 30000, Byte: 0.5}
 )
 

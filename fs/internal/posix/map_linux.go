@@ -36,6 +36,15 @@ func (f *File) Map(offset, length int64) ([]byte, error) {
 	return mapping, nil
 }
 
+// End is Size for a local file, where it cannot block, and so need not tell Go's scheduler.
+func (f *File) End() (int64, error) {
+	size, _, errno := unix.RawSyscall(unix.SYS_LSEEK, uintptr(f.Fd()), 0, unix.SEEK_END)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int64(size), nil
+}
+
 // Prepare gives a range its blocks, and large folios in the page cache: a fault would make one of
 // 4 KiB for each page, which takes twice as long. Only a write makes large ones, and ext4 does so before
 // it looks at the buffer. So a write from unreadable memory leaves a folio and changes no byte.
