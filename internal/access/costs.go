@@ -15,13 +15,13 @@ func (r Rate) of(requests, bytes float64) float64 { return requests*r.Request + 
 var (
 	cachedRead      = Rate{Request: 800, Byte: 0.08}
 	cachedOverwrite = Rate{Request: 700, Byte: 0.1}
-	cachedWrite     = Rate{Request: 1000, Byte: 0.25}
+	cachedWrite     = Rate{Request: 1000, Byte: 0.5}
 	// A mapping pays for every page of the span, the holes included.
 	mappedRead      = Rate{Request: 300, Byte: 0.2}
 	mappedOverwrite = Rate{Request: 1000, Byte: 0.25}
-	mappedWrite     = Rate{Request: 10000, Byte: 0.35}
+	mappedWrite     = Rate{Request: 7500, Byte: 0.65}
 	// An exchange pays for each round, and for each byte that one rank hands to another.
-	exchangeInMemory = Rate{Request: 2000, Byte: 0.06}
+	exchangeInMemory = Rate{Request: 1000, Byte: 0.06}
 	exchangeByWire   = Rate{Request: 30000, Byte: 0.5}
 )
 
@@ -30,6 +30,8 @@ const (
 	copyInCache, copyFromMemory = 0.04, 0.08
 	// faultCollision is a sleep: a rank that faults on a page waits so for another who has.
 	faultCollision = 15000
+	// secondAgreement is what a read saves if it needs no exchange.
+	secondAgreement = 3000
 	// assumedBandwidth stands in when a driver gives a latency but no bandwidth.
 	assumedBandwidth = 500 << 20
 	// assumedDepth stands in when a driver with latency does not say how many requests it can overlap.

@@ -86,7 +86,11 @@ func (c *Costs) Plan(r *Request) Plan {
 	ranks := float64(r.Ranks)
 	p := c.alone(r, c.share(r, ranks, float64(r.Pieces), float64(r.Spans)))
 	if r.Aggregators > 0 && r.Ranks > 1 {
-		p.consider(TwoPhase, c.twoPhase(r))
+		ns := c.twoPhase(r)
+		if !r.Write {
+			ns += secondAgreement
+		}
+		p.consider(TwoPhase, ns)
 	}
 	return p
 }
@@ -141,7 +145,8 @@ func (c *Costs) alone(r *Request, s share) Plan {
 	if r.Sieving.Choice == Enable {
 		p.Method = Sieved
 	} else if c.Mappable && (!r.Write || (s.span-s.bytes)/s.pieces <= widestMappedHole) {
-		p.consider(Mapped, mapped.of(1, s.span)+s.bytes*copyFromMemory+s.collisions*faultCollision)
+		faults := mapped.of(1, s.span)
+		p.consider(Mapped, faults+s.collisions*(faultCollision+faults/2)+s.bytes*copyFromMemory)
 	}
 	return p
 }
