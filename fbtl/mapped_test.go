@@ -17,15 +17,23 @@ import (
 	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
-// meddled lets a test act between the readying of a mapping's pages and their use.
+// meddled lets a test act between the readying of a mapping and its use.
 type meddled struct {
 	driver.File
 	driver.Mapper
 	afterPopulate func() error
 }
 
-func (m meddled) Populate(pages []byte, write bool) error {
-	if err := m.Mapper.Populate(pages, write); err != nil {
+// staleEnd is a file that is cut right after its size is asked for.
+type staleEnd struct {
+	driver.Mapper
+	size int64
+}
+
+func (s staleEnd) End() (int64, error) { return s.size, nil }
+
+func (m meddled) Populate(pages []byte) error {
+	if err := m.Mapper.Populate(pages); err != nil {
 		return err
 	}
 	return m.afterPopulate()
@@ -74,17 +82,29 @@ func TestMappedTransfersCrossMappingsAndEndExactly(t *testing.T) {
 	require.NoError(t, err)
 	require.EqualValues(t, len(data)-512, moved, "the file ends in the hole after a whole piece")
 	require.True(t, bytes.Equal(append(data[:moved:moved], make([]byte, 512)...), got))
+
+	mappings, last := counters.Mappings.Load(), everyOther(false, make([]byte, 256))
+	last.FilePos = moved - 128
+	n, err := f.Move(t.Context(), last)
+	require.NoError(t, err)
+	require.Equal(t, mappings+1, counters.Mappings.Load())
+	require.EqualValues(t, 128, n)
+	require.Equal(t, append(data[moved-128:moved:moved], make([]byte, 128)...), last.Buffer)
 }
 
 func TestATruncationUnderAMappingIsNoCrash(t *testing.T) {
 	data := pattern(256 << 10)
 	cut := func(path string) error { return os.Truncate(path, 128) }
 
-	f, counters, _ := openMapped(t, spread(data), cut)
-	got := make([]byte, len(data))
-	moved, err := f.Move(t.Context(), everyOther(false, got))
+	f, counters, _ := openMapped(t, data[:64], cut)
+	h := f.handle.Load()
+	h.mapper = staleEnd{h.mapper, 1 << 20}
+	read := everyOther(false, make([]byte, 256))
+	read.FilePos = 64 << 10
+	moved, err := f.Move(t.Context(), read)
 	require.NoError(t, err)
-	require.Equal(t, data[:64], got[:moved])
+	require.Zero(t, moved)
+	require.NotNil(t, f.mapping.Load(), "it tried a mapping")
 	require.Zero(t, counters.Mappings.Load())
 
 	f, _, path := openMapped(t, nil, cut)

@@ -38,9 +38,9 @@ func TestAtomicModeNeverMixesOverlappingAccesses(t *testing.T) {
 			got := make([]byte, 256)
 			for i := range 40 {
 				if i%8 == 0 {
-					r.moved(r.WriteAtAll(r.ctx, 0, mpiio.Slice(letters(r.me, 256))))
+					r.moved(r.WriteAtAll(r.ctx, 0, mpiio.Slice(pattern(r.me, 256))))
 				}
-				request, err := r.IWriteAt(r.ctx, 0, mpiio.Slice(letters(r.me, 256)))
+				request, err := r.IWriteAt(r.ctx, 0, mpiio.Slice(pattern(r.me, 256)))
 				r.NoError(err)
 				r.moved(r.ReadAt(r.ctx, 0, mpiio.Slice(got)))
 				r.Equal(bytes.Repeat(got[:1], 256), got)
@@ -85,7 +85,7 @@ func TestSievingErasesNoNeighbour(t *testing.T) {
 			r.NoError(f.SetView(ctx, interleaved(world, 1)))
 			if me >= 2 {
 				for i := range int64(n) {
-					r.moved(f.WriteAt(ctx, i, mpiio.Slice(letters(me, 1))))
+					r.moved(f.WriteAt(ctx, i, mpiio.Slice(pattern(me, 1))))
 				}
 				plainWriters.Done()
 			}
@@ -95,7 +95,7 @@ func TestSievingErasesNoNeighbour(t *testing.T) {
 					finished = f.Stats().Sieves > 0
 				default:
 				}
-				r.moved(f.WriteAt(ctx, 0, mpiio.Slice(letters(me, n))))
+				r.moved(f.WriteAt(ctx, 0, mpiio.Slice(pattern(me, n))))
 			}
 			return f.Close(ctx)
 		})
@@ -119,7 +119,7 @@ func TestNonblockingCallsOverlapWithTheCaller(t *testing.T) {
 			}
 			var requests []*mpiio.Request
 			for i, start := range []func(context.Context, mpiio.Buffer) (*mpiio.Request, error){r.IWriteAll, r.IWrite, r.IWriteAll} {
-				request, err := start(r.ctx, mpiio.Slice(letters(2*i+r.me, 2)))
+				request, err := start(r.ctx, mpiio.Slice(pattern(2*i+r.me, 2)))
 				r.NoError(err)
 				r.EqualValues(2*i+2, r.value(r.Position()))
 				_, done, _ := request.Test()
@@ -148,9 +148,9 @@ func TestSharedPointerHandsOutEachPlaceOnce(t *testing.T) {
 			r.Equal([]string{"data"}, names(t, filepath.Dir(r.path)), "nothing is made before it is needed")
 			r.barrier()
 			for i := 0; i < 50 && r.me > 0; i++ {
-				r.moved(r.WriteShared(r.ctx, mpiio.Slice(letters(r.me, 1))))
+				r.moved(r.WriteShared(r.ctx, mpiio.Slice(pattern(r.me, 1))))
 			}
-			r.moved(r.WriteOrdered(r.ctx, mpiio.Slice(letters(r.me+4, r.me))))
+			r.moved(r.WriteOrdered(r.ctx, mpiio.Slice(pattern(r.me+4, r.me))))
 			r.Equal([]string{"data"}, names(t, filepath.Dir(r.path)), "a counter file loses its name once all have it")
 			r.EqualValues(159, r.value(r.PositionShared(r.ctx)))
 			r.EqualValues(158, r.value(r.SeekShared(r.ctx, -1, io.SeekEnd)))
@@ -160,7 +160,7 @@ func TestSharedPointerHandsOutEachPlaceOnce(t *testing.T) {
 		})
 		got := []byte(contents(t, path))
 		slices.Sort(got[3:153])
-		assert.Equal(t, "old"+string(slices.Concat(letters(1, 50), letters(2, 50), letters(3, 50)))+"fgghh!", string(got))
+		assert.Equal(t, "old"+string(slices.Concat(pattern(1, 50), pattern(2, 50), pattern(3, 50)))+"fgghh!", string(got))
 	})
 }
 
@@ -172,13 +172,13 @@ func TestManyFilesAtOnce(t *testing.T) {
 			for range 2 { // The second time, what the first set up is used again.
 				var files []*mpiio.File
 				for i := range 11 {
-					f, err := mpiio.Open(ctx, c, filepath.Join(folder, string(letters(i, 1))), create|mpiio.Append)
+					f, err := mpiio.Open(ctx, c, filepath.Join(folder, string(pattern(i, 1))), create|mpiio.Append)
 					r.NoError(err)
 					files = append(files, f)
 				}
 				for _, f := range slices.Backward(files) {
 					r.NoError(failure(f.WriteShared(ctx, text("."))))
-					r.NoError(failure(f.WriteOrdered(ctx, mpiio.Slice(letters(c.Rank(), 1)))))
+					r.NoError(failure(f.WriteOrdered(ctx, mpiio.Slice(pattern(c.Rank(), 1)))))
 					r.NoError(f.Close(ctx))
 				}
 			}

@@ -44,7 +44,7 @@ func (r rank) switchOff(on *atomic.Bool) {
 	r.barrier()
 }
 
-var smallWindows = mpiio.WithInfo(mpiio.Info{"cb_buffer_size": "64", "cb_nodes": "2"})
+var smallWindows = mpiio.WithInfo(mpiio.Info{"cb_buffer_size": "64", "cb_nodes": "2", "romio_cb_write": "enable"})
 
 func TestCollectiveWriteFailsAlikeInAnyRound(t *testing.T) {
 	causes := map[syscall.Errno]mpiio.Class{syscall.ENOSPC: mpiio.ErrNoSpace, syscall.EDQUOT: mpiio.ErrQuota, syscall.EIO: mpiio.ErrIO}
@@ -54,7 +54,7 @@ func TestCollectiveWriteFailsAlikeInAnyRound(t *testing.T) {
 				full := switchedOn()
 				l.withFile(t, 4, create, "", func(r rank) {
 					r.interleave(4)
-					status, err := r.WriteAll(r.ctx, mpiio.Slice(letters(r.me, 256)))
+					status, err := r.WriteAll(r.ctx, mpiio.Slice(pattern(r.me, 256)))
 					r.ErrorIs(err, class)
 					r.ErrorIs(err, errno)
 					r.Regexp(`^write_all .*data: rank \d, offset \d+: `+errno.Error()+`$`, err.Error())
@@ -64,8 +64,8 @@ func TestCollectiveWriteFailsAlikeInAnyRound(t *testing.T) {
 					r.switchOff(full)
 					back := make([]byte, status.Bytes)
 					r.moved(r.ReadAt(r.ctx, 0, mpiio.Slice(back)))
-					r.Equal(letters(r.me, len(back)), back)
-					r.EqualValues(256, r.moved(r.WriteAtAll(r.ctx, 0, mpiio.Slice(letters(r.me, 256)))))
+					r.Equal(pattern(r.me, len(back)), back)
+					r.EqualValues(256, r.moved(r.WriteAtAll(r.ctx, 0, mpiio.Slice(pattern(r.me, 256)))))
 				}, smallWindows, failing("write", limit, errno, full))
 			}
 		}
@@ -77,13 +77,13 @@ func TestFailedStridedWriteKeepsNoLock(t *testing.T) {
 	oneNode.withFile(t, 2, create, "", func(r rank) {
 		r.interleave(4)
 		if r.me == 0 {
-			status, err := r.WriteAt(r.ctx, 0, mpiio.Slice(letters(0, 64)))
+			status, err := r.WriteAt(r.ctx, 0, mpiio.Slice(pattern(0, 64)))
 			r.ErrorIs(err, mpiio.ErrNoSpace)
 			r.Zero(status.Bytes)
 		}
 		r.switchOff(full)
 		if r.me == 1 {
-			r.moved(r.WriteAt(r.ctx, 0, mpiio.Slice(letters(1, 64))))
+			r.moved(r.WriteAt(r.ctx, 0, mpiio.Slice(pattern(1, 64))))
 			r.EqualValues(1, r.Stats().WriteRequests, "it got the lock and sieved")
 		}
 	}, sievedWrites, failing("write", 0, syscall.ENOSPC, full))
@@ -323,7 +323,7 @@ func TestCancellationDuringTheExchangeEndsItOnAllRanks(t *testing.T) {
 			if err := f.SetView(ctx, interleaved(c, 4)); err != nil {
 				return err
 			}
-			_, err = f.WriteAll(mine, mpiio.Slice(letters(c.Rank(), 4096)))
+			_, err = f.WriteAll(mine, mpiio.Slice(pattern(c.Rank(), 4096)))
 			assert.ErrorIs(t, err, mpiio.ErrProcAborted)
 			assert.ErrorContains(t, err, "rank 0")
 			if err := f.Close(ctx); err != nil {
@@ -365,7 +365,7 @@ func TestImpatientWaitLeavesTheRequestRunning(t *testing.T) {
 		if r.me == 1 {
 			r.barrier()
 		}
-		request, err := r.IWriteAtAll(r.ctx, int64(r.me), mpiio.Slice(letters(r.me, 1)))
+		request, err := r.IWriteAtAll(r.ctx, int64(r.me), mpiio.Slice(pattern(r.me, 1)))
 		r.NoError(err)
 		if r.me == 0 {
 			ended, end := context.WithCancel(r.ctx)

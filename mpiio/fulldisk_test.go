@@ -34,7 +34,7 @@ func TestReallyFullTmpfs(t *testing.T) {
 				if !call.shared {
 					r.interleave(512)
 				}
-				status, err := call.write(f, ctx, mpiio.Slice(letters(r.me, share+1)))
+				status, err := call.write(f, ctx, mpiio.Slice(pattern(r.me, share+1)))
 				r.ErrorIs(err, mpiio.ErrNoSpace)
 				r.ErrorIs(err, syscall.ENOSPC)
 				if err := f.Sync(ctx); err != nil {
@@ -42,11 +42,11 @@ func TestReallyFullTmpfs(t *testing.T) {
 				}
 				if back := make([]byte, status.Bytes); !call.shared {
 					r.moved(f.ReadAt(ctx, 0, mpiio.Slice(back)))
-					r.Equal(letters(r.me, len(back)), back, "the count is true")
+					r.Equal(pattern(r.me, len(back)), back, "the count is true")
 				}
 				r.ErrorIs(f.Preallocate(ctx, 8*share), mpiio.ErrNoSpace)
 				r.NoError(f.SetSize(ctx, 0))
-				r.EqualValues(100, r.moved(f.WriteAtAll(ctx, 100*int64(r.me), mpiio.Slice(letters(r.me, 100)))))
+				r.EqualValues(100, r.moved(f.WriteAtAll(ctx, 100*int64(r.me), mpiio.Slice(pattern(r.me, 100)))))
 				return f.Close(ctx)
 			})
 			_, err := os.Stat(path)

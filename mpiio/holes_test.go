@@ -46,7 +46,7 @@ func TestByDefaultNoWriteLocksOrTouchesAHole(t *testing.T) {
 				}
 				path := twoNodes.withFile(t, 2, create, strings.Repeat(".", 120), func(r rank) {
 					r.NoError(r.SetView(r.ctx, everyNth(4*int64(r.me), 4, 12)))
-					r.moved(call.write(r.File, r.ctx, mpiio.Slice(letters(r.me, 40))))
+					r.moved(call.write(r.File, r.ctx, mpiio.Slice(pattern(r.me, 40))))
 				}, watched, mpiio.WithInfo(mpiio.Info{"romio_cb_write": exchange}))
 				assert.Equal(t, strings.Repeat("aaaabbbb....", 10), contents(t, path))
 			}
@@ -71,7 +71,7 @@ func TestAPlainWriterInTheHolesLosesNothing(t *testing.T) {
 		}
 		for last := r.me == 1; !last; {
 			last = done.Load()
-			r.moved(r.WriteAt(r.ctx, 0, mpiio.Slice(letters(0, n))))
+			r.moved(r.WriteAt(r.ctx, 0, mpiio.Slice(pattern(0, n))))
 		}
 	})
 	assert.Equal(t, strings.Repeat("ab", n), contents(t, path))
@@ -93,7 +93,7 @@ func TestHolesAreRewrittenOnlyWhereAllowed(t *testing.T) {
 	} {
 		path := oneNode.withFile(t, c.ranks, create|c.mode, strings.Repeat(".", 300), func(r rank) {
 			r.NoError(r.SetView(r.ctx, everyNth(int64(r.me), 1, 3)))
-			r.moved(r.WriteAt(r.ctx, 0, mpiio.Slice(letters(r.me, 100))))
+			r.moved(r.WriteAt(r.ctx, 0, mpiio.Slice(pattern(r.me, 100))))
 			r.Equal([]int64{c.sieves, c.locks}, []int64{r.Stats().Sieves, r.Stats().Locks}, c.name)
 		}, remote(ufs.New()), mpiio.WithInfo(c.info))
 		assert.Equal(t, strings.Repeat([]string{"a..", "ab."}[c.ranks-1], 100), contents(t, path), c.name)
@@ -112,7 +112,7 @@ func TestLargeHolesStayUnallocated(t *testing.T) {
 			}
 			// Both ranks write the same bytes, so their sum says nothing of the holes.
 			assert.NoError(t, f.SetView(ctx, mpiio.View{Etype: datatype.Byte, Filetype: datatype.Must(datatype.Resized(pieces, 0, stride))}))
-			assert.NoError(t, failure(f.WriteAll(ctx, mpiio.Slice(letters(0, clusters*cluster/2)))))
+			assert.NoError(t, failure(f.WriteAll(ctx, mpiio.Slice(pattern(0, clusters*cluster/2)))))
 			return f.Close(ctx)
 		})
 		var s syscall.Stat_t

@@ -17,7 +17,7 @@ import (
 
 func writeInterleaved(r rank) {
 	r.interleave(1)
-	r.moved(r.WriteAll(r.ctx, mpiio.Slice(letters(r.me, 2))))
+	r.moved(r.WriteAll(r.ctx, mpiio.Slice(pattern(r.me, 2))))
 }
 
 // openError opens on two ranks, and returns rank 1's error.
@@ -98,7 +98,7 @@ func TestHintForcesEitherPath(t *testing.T) {
 		for _, piece := range []int64{1, 1 << 20} {
 			oneNode.withFile(t, 2, create, "", func(r rank) {
 				r.interleave(piece)
-				r.moved(r.WriteAll(r.ctx, mpiio.Slice(letters(r.me, 1<<20))))
+				r.moved(r.WriteAll(r.ctx, mpiio.Slice(pattern(r.me, 1<<20))))
 				r.Equal(twoPhaseCalls, r.Stats().TwoPhaseCalls)
 			}, mpiio.WithInfo(mpiio.Info{"romio_cb_write": value}))
 		}

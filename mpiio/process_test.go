@@ -55,7 +55,7 @@ func writeUntilKilled(ctx context.Context, c *comm.Comm, folder string) error {
 	// Twice the promised 2 s leaves room for a busy machine, and is within the launcher's grace.
 	patient, cancel := context.WithTimeout(ctx, 4*time.Second)
 	defer cancel()
-	_, err = f.WriteAll(patient, mpiio.Slice(letters(c.Rank(), 4096)))
+	_, err = f.WriteAll(patient, mpiio.Slice(pattern(c.Rank(), 4096)))
 	if lost, ok := errors.AsType[*mpiio.Error](err); ok {
 		fmt.Printf("%v names rank %d; close: %v\n", lost.Class, lost.Rank, f.Close(ctx))
 	}

@@ -51,7 +51,7 @@ func TestProfileCountsEveryCallAndItsPartsAddUp(t *testing.T) {
 		var stats [ranks]mpiio.Stats
 		var inCalls [ranks]time.Duration
 		l.withFile(t, ranks, create, "", func(r rank) {
-			start, data := time.Now(), mpiio.Slice(letters(r.me, 4096))
+			start, data := time.Now(), mpiio.Slice(pattern(r.me, 4096))
 			r.interleave(8)
 			r.moved(r.WriteAll(r.ctx, data))
 			r.NoError(r.Sync(r.ctx))
@@ -130,7 +130,7 @@ func TestAProfileThatCannotBeWrittenCostsOneWarning(t *testing.T) {
 	require.NoError(t, os.WriteFile(obstacle, nil, 0o600))
 	t.Setenv(profile.Variable, filepath.Join(obstacle, "folder"))
 	log := captureLog(t)
-	path := oneNode.withFile(t, 3, create, "", func(r rank) { r.moved(r.WriteOrdered(r.ctx, mpiio.Slice(letters(r.me, 2)))) })
+	path := oneNode.withFile(t, 3, create, "", func(r rank) { r.moved(r.WriteOrdered(r.ctx, mpiio.Slice(pattern(r.me, 2)))) })
 	assert.Equal(t, "aabbcc", contents(t, path))
 	assert.Equal(t, 1, strings.Count(log.String(), "the profile cannot be written"))
 }

@@ -78,14 +78,14 @@ func TestQueuedCollectivesShareAnExchange(t *testing.T) {
 			got := make([]byte, 2*calls)
 			r.queueBehindRankOne(func() {
 				for i := range int64(calls) {
-					r.started(r.IWriteAtAll(r.ctx, i*(2+gap), mpiio.Slice(letters(r.me, 2))))
+					r.started(r.IWriteAtAll(r.ctx, i*(2+gap), mpiio.Slice(pattern(r.me, 2))))
 				}
 				for i := range int64(calls) {
 					r.started(r.IReadAtAll(r.ctx, i*(2+gap), mpiio.Slice(got[2*i:][:2])))
 				}
 			})
 			r.NoError(r.WaitAll(r.ctx))
-			r.Equal(letters(r.me, 2*calls), got)
+			r.Equal(pattern(r.me, 2*calls), got)
 			writes.Add(r.Stats().Rounds)
 		}, remote(ufs.New()))
 		assert.Equal(t, strings.Repeat("abab"+strings.Repeat("..", int(gap)), calls), contents(t, path))
@@ -100,7 +100,7 @@ func TestRequestsOfAFailedBatchEachGetTheirOwnResult(t *testing.T) {
 			var requests []*mpiio.Request
 			r.queueBehindRankOne(func() {
 				for range 6 {
-					requests = append(requests, r.started(r.IWriteAll(r.ctx, mpiio.Slice(letters(r.me, 2)))))
+					requests = append(requests, r.started(r.IWriteAll(r.ctx, mpiio.Slice(pattern(r.me, 2)))))
 				}
 			})
 			for i, request := range requests {
@@ -137,7 +137,7 @@ func TestRunFinishesTheRequestsOfAnOpenFile(t *testing.T) {
 		err := comm.RunLocal(t.Context(), 2, func(ctx context.Context, c *comm.Comm) error {
 			f, err := mpiio.Open(ctx, c, path, create, failing("write", limit, syscall.ENOSPC, switchedOn()))
 			if err == nil {
-				_, err = f.IWriteAtAll(ctx, int64(c.Rank()), mpiio.Slice(letters(c.Rank(), 1)))
+				_, err = f.IWriteAtAll(ctx, int64(c.Rank()), mpiio.Slice(pattern(c.Rank(), 1)))
 			}
 			return err
 		})

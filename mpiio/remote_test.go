@@ -30,7 +30,7 @@ func TestOnlyAggregatorsOpenARemoteFile(t *testing.T) {
 	path := twoNodes.withFile(t, 6, create|mpiio.Append, "old", func(r rank) {
 		r.EqualValues(3, r.value(r.Position()), "append mode holds on ranks that have not opened")
 		r.Equal(int64(3+r.me), func() int64 {
-			status, err := r.WriteOrdered(r.ctx, mpiio.Slice(letters(r.me, 1)))
+			status, err := r.WriteOrdered(r.ctx, mpiio.Slice(pattern(r.me, 1)))
 			r.NoError(err)
 			return status.Offset
 		}())
@@ -73,7 +73,7 @@ func TestPiecesOfARemoteFileAreInFlightTogether(t *testing.T) {
 	})
 	path := oneNode.withFile(t, 1, create, strings.Repeat(".", 100), func(r rank) {
 		r.NoError(r.SetView(r.ctx, everyNth(0, 1, 2)))
-		r.EqualValues(50, r.moved(r.Write(r.ctx, mpiio.Slice(letters(0, 50)))))
+		r.EqualValues(50, r.moved(r.Write(r.ctx, mpiio.Slice(pattern(0, 50)))))
 	}, remote(meeting))
 	assert.Equal(t, strings.Repeat("a.", 50), contents(t, path))
 }

@@ -124,8 +124,8 @@ func (r rank) value(n int64, err error) int64 {
 
 func (r rank) barrier() { r.NoError(r.comm.Barrier(r.ctx)) }
 
-// letters returns n copies of the rank's letter.
-func letters(rank, n int) []byte { return bytes.Repeat([]byte{'a' + byte(rank)}, n) }
+// pattern returns n bytes that tell the rank: a for 0, b for 1, and so on.
+func pattern(rank, n int) []byte { return bytes.Repeat([]byte{'a' + byte(rank)}, n) }
 
 func text(s string) mpiio.Buffer { return mpiio.Slice([]byte(s)) }
 

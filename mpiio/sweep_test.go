@@ -132,7 +132,7 @@ func (t *trial) body(failDriver bool) body {
 		if err = errors.Join(f.SetView(ctx, t.view(c.Rank())), f.SetAtomicity(ctx, t.atomic)); err == nil {
 			access := t.read
 			if mine.data = make([]byte, sweepBytes); t.writing {
-				access, mine.data = t.write, letters(c.Rank(), sweepBytes)
+				access, mine.data = t.write, pattern(c.Rank(), sweepBytes)
 			}
 			mine.accessing.Store(true)
 			mine.status, err = access(f, ctx, mpiio.Slice(mine.data))
@@ -165,7 +165,7 @@ func (t *trial) check(r *require.Assertions, sameClasses bool) (failed bool) {
 		}
 		n := int(mine.status.Bytes)
 		if t.writing {
-			r.GreaterOrEqual(bytes.Count(stored, letters(rank, 1)), n, "rank %d claims bytes that are not there", rank)
+			r.GreaterOrEqual(bytes.Count(stored, pattern(rank, 1)), n, "rank %d claims bytes that are not there", rank)
 			for i := 0; i < n && !t.shared; i++ {
 				r.Equal(mine.data[i], stored[i/4*20+4*rank+i%4])
 			}

@@ -34,13 +34,13 @@ func TestTinyWritesKeepHolesAndForgetEarlierCalls(t *testing.T) {
 func TestTinyWriteFailsOnAllRanks(t *testing.T) {
 	full := switchedOn()
 	path := oneNode.withFile(t, 3, create, "", func(r rank) {
-		mine := mpiio.Slice(letters(r.me, 2))
+		mine := mpiio.Slice(pattern(r.me, 2))
 		status, err := r.WriteAtAll(r.ctx, int64(2*r.me), mine)
 		r.ErrorIs(err, mpiio.ErrNoSpace)
 		r.Zero(status.Bytes)
 		r.switchOff(full)
 		r.moved(r.WriteAtAll(r.ctx, int64(2*r.me), mine))
 		r.EqualValues(2, r.Stats().TwoPhaseCalls)
-	}, failing("write", 0, syscall.ENOSPC, full))
-	assert.Equal(t, string(slices.Concat(letters(0, 2), letters(1, 2), letters(2, 2))), contents(t, path))
+	}, failing("write", 0, syscall.ENOSPC, full), mpiio.WithInfo(mpiio.Info{"romio_cb_write": "enable"}))
+	assert.Equal(t, string(slices.Concat(pattern(0, 2), pattern(1, 2), pattern(2, 2))), contents(t, path))
 }

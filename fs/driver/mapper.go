@@ -12,8 +12,8 @@ type Mapper interface {
 	// Prepare is advice that a range below the end of the file holds no data yet, and is about to be
 	// written in pieces. It changes neither the data nor the size.
 	Prepare(offset, length int64)
-	// Populate readies whole pages of a mapping. It fails where touching them would fault.
-	Populate(pages []byte, write bool) error
+	// Populate readies whole pages of a mapping for a write. It fails where touching them would fault.
+	Populate(pages []byte) error
 	// Unmap releases what Map returned.
 	Unmap(mapping []byte) error
 }

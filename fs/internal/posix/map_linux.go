@@ -67,12 +67,8 @@ func (f *File) Prepare(offset, length int64) {
 }
 
 // Populate takes the faults of many pages in one call.
-func (f *File) Populate(pages []byte, write bool) error {
-	advice := unix.MADV_POPULATE_READ
-	if write {
-		advice = unix.MADV_POPULATE_WRITE
-	}
-	err := Retry(func() error { return unix.Madvise(pages, advice) })
+func (f *File) Populate(pages []byte) error {
+	err := Retry(func() error { return unix.Madvise(pages, unix.MADV_POPULATE_WRITE) })
 	if errors.Is(err, unix.EINVAL) { // Before Linux 5.14 each page faults when it is touched.
 		return nil
 	}
