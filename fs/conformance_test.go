@@ -28,11 +28,13 @@ func TestConformance(t *testing.T) {
 	}
 	long := []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"}
 	direct := mpiio.Info{"direct_read": "true", "direct_write": "true"}
+	grouped, twoOpens := mpiio.Info{"gompio_lustre_group_lock": "true"}, []string{"clients/reopen/beside_an_open_handle"}
 	for name, config := range map[string]conformance.Config{
 		"afero":          {Driver: aferofs.New(afero.NewMemMapFs()), MaxFileSize: 64 << 20},
 		"lustre":         {Driver: simulate("flock", striped), Start: nodeEach},
 		"lustre noflock": {Driver: simulate("noflock", composite), Exclude: long},
 		"lustre direct":  {Driver: simulate("flock", striped), Hints: direct, Patterns: []string{"core"}, Exclude: long},
+		"lustre group":   {Driver: simulate("flock", striped), Hints: grouped, Start: nodeEach, Patterns: []string{"clients"}, Exclude: twoOpens},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

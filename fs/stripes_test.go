@@ -112,3 +112,26 @@ func TestNoAggregation(t *testing.T) {
 	assert.Len(t, write.Requests, ranks*blocks)
 	assert.Equal(t, ranks, write.MostWriters)
 }
+
+func TestHintsAndLayoutsReachThePlan(t *testing.T) {
+	narrowThenWide := []lustresim.Component{{End: 1 << 20, StripeSize: stripe, StripeCount: 1}, {StripeSize: stripe, StripeCount: -1}}
+	for name, c := range map[string]struct {
+		layout      []lustresim.Component
+		hints, want mpiio.Info
+	}{
+		"a stripe count of 1":          {nil, mpiio.Info{"striping_factor": "1"}, mpiio.Info{"cb_nodes": "4"}},
+		"a wide part yet to be made":   {narrowThenWide, nil, mpiio.Info{"cb_nodes": "4"}},
+		"a window of several stripes":  {nil, mpiio.Info{"cb_buffer_size": "33554432"}, mpiio.Info{"cb_buffer_size": "33554432"}},
+		"ROMIO's name for a first OST": {nil, mpiio.Info{"romio_lustre_start_iodevice": "5"}, mpiio.Info{"start_iodevice": "5"}},
+	} {
+		d := lustresim.New(lustresim.Config{Default: c.layout}).Driver()
+		require.NoError(t, nodeEach(t.Context(), 4, func(ctx context.Context, job *comm.Comm) error {
+			f, err := mpiio.Open(ctx, job, "/lustre/data", mpiio.WriteOnly|mpiio.Create, mpiio.WithDriver(d), mpiio.WithInfo(c.hints))
+			if err != nil {
+				return err
+			}
+			assert.Subset(t, f.Info(), c.want, name)
+			return f.Close(ctx)
+		}))
+	}
+}

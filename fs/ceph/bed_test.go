@@ -62,6 +62,35 @@ func TestConformance(t *testing.T) {
 	t.Logf("%+v", summary)
 }
 
+// The second client opens the file only when it first writes, and by then the name is gone.
+func TestLateOpenOfAFileThatLostItsName(t *testing.T) {
+	for how, lose := range map[string]func(name string) error{
+		"removed": os.Remove,
+		"renamed": func(name string) error { return os.Rename(name, name+".old") },
+		"replaced": func(name string) error {
+			return errors.Join(os.WriteFile(name+".new", []byte("another"), 0o666), os.Rename(name+".new", name))
+		},
+	} {
+		assert.NoError(t, onTwoClients(t.Context(), 2, func(ctx context.Context, c *comm.Comm) error {
+			name := inBed(t, "%d/%s", c.Rank(), how)
+			f, err := mpiio.Open(ctx, c, name, mpiio.ReadWrite|mpiio.Create)
+			if err != nil {
+				return err
+			}
+			if c.Rank() == 0 {
+				assert.NoError(t, lose(name))
+			}
+			assert.NoError(t, c.Barrier(ctx))
+			_, err = f.WriteAt(ctx, int64(c.Rank()), mpiio.Slice([]byte{"ab"[c.Rank()]}))
+			err = errors.Join(err, f.Sync(ctx), c.Barrier(ctx), f.Sync(ctx))
+			got := []byte("...")
+			_, readErr := f.ReadAt(ctx, 0, mpiio.Slice(got))
+			assert.Equal(t, "ab.", string(got), how)
+			return errors.Join(err, readErr, f.Close(ctx))
+		}), how)
+	}
+}
+
 // cachedPages counts the pages that a client has of a file.
 func cachedPages(t *testing.T, name string) uint64 {
 	f, err := os.Open(name)
