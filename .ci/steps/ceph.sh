@@ -4,14 +4,22 @@
 
 # on_cephfs WORK runs inside the bed, which has no network.
 on_cephfs() {
-  "$1/ceph.test" -test.v -test.timeout 10m -test.skip Failures
+  local work=$1 peer
+  conform() {
+    "$work/gompio" conform --dir "$CEPHBED/fs" --mpicc "scripts/peer cc $1" --launch "scripts/peer run $1 {n} $2 $CEPHBED/host" "${@:3}"
+  }
+  # Both suites mostly wait for the servers, so they run side by side.
+  "$work/ceph.test" -test.v -test.timeout 10m -test.skip Failures &
+  # The scenario left out makes no file call: MPICH's own MPI_Type_get_extent fails it.
+  conform mpich "LD_PRELOAD=$work/libgompio.so" --exclude types/bounds/marked_member | grep -v '^PASS '
+  wait $!
   go test -count=1 -tags integration ./cmd/libgompio -run 'TestCluster$'
-  local conform=("$1/gompio" conform --dir "$CEPHBED/fs" --mpicc 'scripts/peer cc mpich' --launch)
-  "${conform[@]}" "scripts/peer run mpich {n} LD_PRELOAD=$1/libgompio.so $CEPHBED/host" clients
-  # ROMIO reads stale bytes here. If the suite missed that, the run above would prove nothing.
-  "${conform[@]}" "scripts/peer run mpich {n} $CEPHBED/host" clients/sync_barrier_sync >"$1/romio.log" || true
-  grep 'stale data' "$1/romio.log"
-  "$1/ceph.test" -test.v -test.timeout 10m -test.run Failures # last, since it kills the servers
+  # Both peers read stale bytes here. If the suite missed that, the runs above would prove nothing.
+  for peer in mpich openmpi; do
+    conform $peer '' clients/sync_barrier_sync 'clients/one_page/cached/*/2' >"$work/$peer.log" || true
+    grep -E '^ +[0-9]+ +a read gives stale data' "$work/$peer.log"
+  done
+  "$work/ceph.test" -test.v -test.timeout 10m -test.run Failures # last, since it kills the servers
 }
 if [ $# -gt 0 ]; then on_cephfs "$1"; exit; fi
 

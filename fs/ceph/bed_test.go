@@ -53,8 +53,6 @@ func TestConformance(t *testing.T) {
 	mounts := []string{inBed(t, "0"), inBed(t, "1")}
 	summary, err := conformance.Check(t.Context(), conformance.Config{
 		Start: onTwoClients, RankDir: func(rank int) string { return mounts[rank%2] },
-		// These two make some 100,000 tiny writes. The driver suite has the same races in brief.
-		Exclude: []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"},
 	})
 	require.NoError(t, err)
 	assert.Positive(t, summary.Passed)

@@ -29,7 +29,7 @@ func spread(mount string) conformance.Config {
 	return conformance.Config{
 		Start: onTwoClients, RankDir: func(rank int) string { return directoryOf(mount, rank) },
 		Patterns: []string{"clients", "core"},
-		// These two make some 100,000 tiny writes. The driver suite has the same races in brief.
+		// These two make thousands of tiny writes. The driver suite has the same races in brief.
 		Exclude: []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"},
 	}
 }
