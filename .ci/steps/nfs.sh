@@ -11,10 +11,11 @@ go vet -tags lustre_site ./fs/lustre
 
 # An emulated machine keeps one core busy, so two share the work.
 export NFSBED_TIMEOUT=${NFSBED_TIMEOUT:-600}
-(scripts/nfsbed "$work/nfs.test" -test.v -test.run Conformance && scripts/nfsbed "$work/checkpoint.test" -test.run NFS) >"$work/beside.log" 2>&1 &
+scripts/nfsbed "$work/nfs.test" -test.v -test.run Conformance >"$work/beside.log" 2>&1 &
 beside=$!
 status=0
 scripts/nfsbed "$work/nfs.test" -test.v -test.skip 'Conformance|OnALocalDisk' || status=$?
+scripts/nfsbed "$work/checkpoint.test" -test.run NFS || status=$?
 wait $beside || status=$?
 cat "$work/beside.log"
 [ $status = 0 ] || exit $status

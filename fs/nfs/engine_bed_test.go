@@ -24,20 +24,18 @@ func onTwoClients(ctx context.Context, ranks int, body func(context.Context, *co
 
 func directoryOf(mount string, rank int) string { return "/mnt/" + mount + []string{"a", "b"}[rank%2] }
 
-// spread takes the scenarios about what clients see of each other, since an emulated machine is slow.
 func spread(mount string) conformance.Config {
-	return conformance.Config{
-		Start: onTwoClients, RankDir: func(rank int) string { return directoryOf(mount, rank) },
-		Patterns: []string{"clients", "core"},
-		// These two make thousands of tiny writes. The driver suite has the same races in brief.
-		Exclude: []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"},
-	}
+	return conformance.Config{Start: onTwoClients, RankDir: func(rank int) string { return directoryOf(mount, rank) }}
 }
 
 func TestConformance(t *testing.T) {
-	for _, mount := range []string{"v3", "v4"} {
+	// An emulated machine is slow, so only one version gets the whole suite.
+	for mount, patterns := range map[string][]string{"v3": {"clients", "core"}, "v4": nil} {
 		t.Run(mount, func(t *testing.T) {
-			summary, err := conformance.Check(t.Context(), spread(mount))
+			config := spread(mount)
+			// These make thousands of tiny writes. The driver suite has the same races in brief.
+			config.Patterns, config.Exclude = patterns, []string{"core/ordered_without_aggregation", "core/sieving_loses_neighbour"}
+			summary, err := conformance.Check(t.Context(), config)
 			require.NoError(t, err)
 			assert.Positive(t, summary.Passed)
 			assert.Zero(t, summary.Skipped)
