@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/conformance"
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/driver/drivertest"
 	"github.com/gompio/gompio/fs/ufs"
@@ -54,10 +55,14 @@ func mountTwice(t *testing.T, program, options string) fuseBed {
 
 const half = 1_000_000 // no multiple of a page
 
+func onTwoClients(ctx context.Context, ranks int, body func(context.Context, *comm.Comm) error) error {
+	return comm.RunLocal(ctx, ranks, body, comm.WithNodes(func(rank int) int { return rank % 2 }))
+}
+
 // writeHalves has each of two ranks write its half of a file, and checks what they then see.
 func writeHalves(t *testing.T, names [2]string, options ...mpiio.Option) error {
 	want := append(bytes.Repeat([]byte("a"), half), bytes.Repeat([]byte("b"), half)...)
-	return comm.RunLocal(t.Context(), 2, func(ctx context.Context, c *comm.Comm) error {
+	return onTwoClients(t.Context(), 2, func(ctx context.Context, c *comm.Comm) error {
 		f, err := mpiio.Open(ctx, c, names[c.Rank()], mpiio.ReadWrite|mpiio.Create, options...)
 		if err != nil {
 			return err
@@ -93,6 +98,14 @@ func TestFUSE(t *testing.T) {
 			bed := mountTwice(t, program, options)
 			assert.NoError(t, writeHalves(t, bed.both("data")))
 			assert.NoError(t, drivertest.Test(drivertest.Target{Driver: ufs.New(), Directory: bed.mounts[0], OtherDirectory: bed.mounts[1]}))
+			if strings.Contains(options, "writeback") {
+				return // The suite inspects files with plain calls, to which such a client gives its own size.
+			}
+			_, err := conformance.Check(t.Context(), conformance.Config{
+				Start: onTwoClients, RankDir: func(rank int) string { return bed.mounts[rank%2] },
+				Patterns: []string{"clients", "core"}, Exclude: []string{"clients/atomic"}, // which needs locks
+			})
+			assert.NoError(t, err)
 		})
 	}
 }
@@ -113,9 +126,9 @@ func checkWriteBack(t *testing.T, bed fuseBed) {
 		}
 		return f.Close(ctx)
 	}
-	assert.NoError(t, comm.RunLocal(t.Context(), 2, read), "readers who see one size are safe")
+	assert.NoError(t, onTwoClients(t.Context(), 2, read), "readers who see one size are safe")
 	require.NoError(t, os.Truncate(names[0], 3*half))
-	assert.ErrorContains(t, comm.RunLocal(t.Context(), 2, read), "different sizes")
+	assert.ErrorContains(t, onTwoClients(t.Context(), 2, read), "different sizes")
 
 	left, err := filepath.Glob(bed.source + "/.*")
 	assert.NoError(t, err)

@@ -4,4 +4,4 @@ package gorun
 
 import "os"
 
-func dropPages(*os.File) {}
+func dropSizeAndPages(*os.File) {}

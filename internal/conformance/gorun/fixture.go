@@ -74,13 +74,13 @@ func (p *interpreter) replace(size int64, data []byte) error {
 	return errors.Join(err, f.Close())
 }
 
-// dropCache makes this client forget the file's pages. A driver's own open has to see to that.
+// dropCache makes this client forget the file's size and pages. A driver's own open has to see to that.
 func (p *interpreter) dropCache() {
 	if p.driver != nil || p.oneClient {
 		return
 	}
 	if f, err := os.Open(p.path); err == nil { // the next call reports what is wrong
-		dropPages(f)
+		dropSizeAndPages(f)
 		_ = f.Close()
 	}
 }
