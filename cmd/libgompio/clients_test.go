@@ -116,14 +116,17 @@ func TestFortranDatarep(t *testing.T) {
 
 // Open MPI 5 has no C++ binding, and Intel's runtime comes without the header.
 func TestCXX(t *testing.T) {
-	eachHost(t, func(t *testing.T, h host) {
+	t.Parallel()
+	for _, h := range hosts() {
 		if !slices.Contains([]host{mpich, "debian-mpich", "debian-openmpi"}, h) {
-			return
+			continue
 		}
-		program := filepath.Join(t.TempDir(), "program")
-		peertest.Run(t, "c++", string(h), "-o", program, "testdata/clients/cxx_client.cc")
-		requireOK(t, h.run(t, 1, append(h.through(t), program, filepath.Join(t.TempDir(), "out"))...))
-	})
+		t.Run(string(h), func(t *testing.T) {
+			program := filepath.Join(t.TempDir(), "program")
+			peertest.Run(t, "c++", string(h), "-o", program, "testdata/clients/cxx_client.cc")
+			requireOK(t, h.run(t, 1, append(h.through(t), program, filepath.Join(t.TempDir(), "out"))...))
+		})
+	}
 }
 
 func TestConformance(t *testing.T) {

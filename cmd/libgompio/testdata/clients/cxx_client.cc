@@ -18,6 +18,9 @@ int main(int, char **argv) {
     } catch (MPI::Exception &e) {
         thrown = e.Get_error_class();
     }
+#if defined OPEN_MPI && !OMPI_HAVE_CXX_EXCEPTION_SUPPORT // Its handler then only notes the code.
+    thrown = MPI::Get_error_class(MPI::mpi_errno);
+#endif
     file.Set_errhandler(MPI::File::Create_errhandler(note));
     file.Write_at(-1, "x", 1, MPI::CHAR);
     bool right = thrown == MPI_ERR_ARG && calls == 1 && seen == MPI_ERR_ARG && seen_file == (MPI_File) file;
