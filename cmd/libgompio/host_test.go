@@ -98,7 +98,7 @@ func (h host) layouts() []string {
 
 func (h host) compile(t *testing.T, source string, flags ...string) string {
 	program := filepath.Join(t.TempDir(), "program")
-	peertest.Run(t, append([]string{"cc", string(h), "-Itestdata", "-pthread", "-o", program, source}, flags...)...)
+	peertest.Run(t, append([]string{"cc", string(h), "-Itestdata", "-pthread", "-o", program, source, "-lm"}, flags...)...)
 	return program
 }
 

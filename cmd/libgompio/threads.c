@@ -70,6 +70,9 @@ static void *run_go_thread(void *state) {
     thread_start start = *(thread_start *) state;
     free(state);
     go_thread = true;
+#ifdef __x86_64__
+    __builtin_ia32_ldmxcsr(0x1f80); // The default, not the floating-point traps of the thread that made this one.
+#endif
     widen_signal_stack();
     sigset_t mask;
     sigfillset(&mask);
