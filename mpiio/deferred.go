@@ -10,15 +10,15 @@ import (
 	"github.com/gompio/gompio/fs/driver"
 )
 
-// A pinCensus tells whether all ranks have pinned the file that rank 0 has opened.
-type pinCensus struct {
+// A pinSummary tells whether all ranks have pinned the file that rank 0 has opened.
+type pinSummary struct {
 	inode    interval
 	unpinned bool
 	// traitsSize is that of rank 0's encoded traits, or 0 if they rule a deferred open out.
 	traitsSize int
 }
 
-func (a *pinCensus) combine(b *pinCensus) {
+func (a *pinSummary) combine(b *pinSummary) {
 	a.inode.add(b.inode)
 	a.unpinned, a.traitsSize = a.unpinned || b.unpinned, max(a.traitsSize, b.traitsSize)
 }
@@ -40,23 +40,23 @@ func (o *opener) deferOpens(ctx context.Context) (bool, error) {
 			traits, _ = json.Marshal(&f.traits) // They hold nothing that it could refuse.
 		}
 	}
-	census := pinCensus{inode: noValue, unpinned: true, traitsSize: len(traits)}
+	pins := pinSummary{inode: noValue, unpinned: true, traitsSize: len(traits)}
 	if f.target.onSystemPath() {
 		if inode, err := f.pin.take(f.target.path); err == nil {
-			census.inode, census.unpinned = exactly(int64(inode)), false
+			pins.inode, pins.unpinned = exactly(int64(inode)), false
 		}
 	}
-	if err := allreduce(ctx, &f.agreement, callOpen, &census, (*pinCensus).combine); err != nil {
+	if err := allreduce(ctx, &f.agreement, callOpen, &pins, (*pinSummary).combine); err != nil {
 		return false, err
 	}
-	deferred := census.traitsSize > 0 && !census.unpinned && !census.inode.differs()
+	deferred := pins.traitsSize > 0 && !pins.unpinned && !pins.inode.differs()
 	if !deferred || f.rank == 0 {
 		o.err = cmp.Or(o.err, f.pin.release())
 	}
 	if !deferred {
 		return false, nil
 	}
-	traits = append(traits, make([]byte, census.traitsSize-len(traits))...)
+	traits = append(traits, make([]byte, pins.traitsSize-len(traits))...)
 	if err := f.group.Broadcast(ctx, 0, traits); err != nil {
 		return false, f.lost(callOpen, err)
 	}
@@ -85,6 +85,13 @@ func (f *File) openLate(options driver.OpenOptions) (file driver.File, err error
 	}
 	if traits := file.Traits(); traits.MustMatch != 0 {
 		return nil, errors.Join(unshareable(&traits), file.Close())
+	}
+	// This open takes the write buffer from a client that may be using it. Under ceph-fuse 16 a write that
+	// starts just then sleeps until the server next grants that client anything, which a fresh size makes it do.
+	if options.Write {
+		if _, err := file.Size(); err != nil {
+			return nil, errors.Join(err, file.Close())
+		}
 	}
 	return file, f.pin.release()
 }

@@ -124,9 +124,9 @@ func (t *target) mounted() driver.Mounted {
 // onSystemPath reports whether the path is the operating system's.
 func (t *target) onSystemPath() bool { return t.mounted() != nil }
 
-// anchor keeps the path good after the program changes its directory. It is not cleaned,
+// makeAbsolute keeps the path good after the program changes its directory. It is not cleaned,
 // since "link/.." is not ".".
-func (t *target) anchor() error {
+func (t *target) makeAbsolute() error {
 	if !t.onSystemPath() || filepath.IsAbs(t.path) {
 		return nil
 	}
@@ -137,22 +137,22 @@ func (t *target) anchor() error {
 	return err
 }
 
-// claim is this rank's bid in the choice of a driver. A file server sees a plain disk where its
-// clients see NFS, so a special driver outbids the plain one.
-func (t *target) claim() int64 {
+// preference ranks this driver among those that the ranks found. A file server sees a plain disk where its
+// clients see NFS, so a special driver beats the plain one.
+func (t *target) preference() int64 {
 	if t.driver == plainDriver && !t.forced {
 		return 0
 	}
 	return digest(t.driver.Name())>>2&(1<<60-1) | 1<<60
 }
 
-// yield takes the driver that another rank claimed, unless this rank has a reason of its own.
-func (t *target) yield(claim int64) {
-	if t.claim() != 0 || claim == 0 {
+// follow takes the driver that another rank preferred, unless this rank has a reason of its own.
+func (t *target) follow(preference int64) {
+	if t.preference() != 0 || preference == 0 {
 		return
 	}
 	for _, d := range driver.All() {
-		if rival := (target{driver: d, forced: true}); rival.claim() == claim {
+		if other := (target{driver: d, forced: true}); other.preference() == preference {
 			t.driver, t.reason = d, "another rank needs it"
 		}
 	}

@@ -114,7 +114,7 @@ func (f *File) openCall(ctx context.Context, h *header, invalid error, argument 
 	if f.group.Concurrent() {
 		err = f.agree(ctx, h, invalid, argument)
 	} else {
-		err = f.agreeOwing(ctx, h, invalid, argument)
+		err = f.agreeReportingFailures(ctx, h, invalid, argument)
 	}
 	if f.writing = h.has(wroteAlone); f.writing {
 		f.writesSeen++

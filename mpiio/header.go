@@ -26,7 +26,7 @@ type header struct {
 	etypes, counter int64
 	// etypeSize is that of a new view.
 	etypeSize interval
-	// fileComm is the first that a rank has free at an open, and driver its bid for the driver.
+	// fileComm is the first that a rank has free at an open, and driver its preference for a driver.
 	fileComm interval
 	driver   int64
 	// written adds up the digests of a [driver.CacheKeeper] at a close.

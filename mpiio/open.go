@@ -101,7 +101,7 @@ func (f *File) open(ctx context.Context, o *options) (*File, error) {
 	h := f.newHeader(callOpen)
 	if invalid = cmp.Or(o.invalid, mode.check(), invalid); invalid == nil {
 		if f.target, invalid = findTarget(name, o.driver, hints.Driver); invalid == nil {
-			h.driver = f.target.claim()
+			h.driver = f.target.preference()
 		}
 	}
 	h.same, h.fileComm = exactly(int64(mode)), exactly(f.pool.firstFree(0))
@@ -110,7 +110,7 @@ func (f *File) open(ctx context.Context, o *options) (*File, error) {
 	if err := f.agree(ctx, &h, invalid, func() string { return fmt.Sprint("mode ", mode) }); err != nil {
 		return nil, err
 	}
-	f.target.yield(h.driver)
+	f.target.follow(h.driver)
 	f.reporting = h.has(statsWanted)
 	var err error
 	if f.private, err = f.pool.acquire(ctx, &f.agreement, h.fileComm); err != nil {

@@ -90,7 +90,7 @@ type openFacts struct {
 func (o *opener) facts() openFacts {
 	f, t := o.file, &o.file.traits
 	if o.err == nil && (f.mode.has(DeleteOnClose) || f.private.counter == nil || o.handle == nil) {
-		o.err = f.target.anchor()
+		o.err = f.target.makeAbsolute()
 	}
 	facts := openFacts{
 		found: o.handle != nil, missing: errors.Is(o.err, fs.ErrNotExist),

@@ -261,23 +261,23 @@ func (f *File) takeFailure() (err error) {
 	return err
 }
 
-// agreeOwing is agree for a transport on which nonblocking collectives run alone: a rank with no other
+// agreeReportingFailures is agree for a transport on which nonblocking collectives run alone: a rank with no other
 // error reports the first of them that failed. If another error wins, that one stays for Sync or Close.
-func (f *File) agreeOwing(ctx context.Context, h *header, invalid error, argument func() string) error {
-	var owed *Request
+func (f *File) agreeReportingFailures(ctx context.Context, h *header, invalid error, argument func() string) error {
+	var failed *Request
 	f.mutex.Lock()
 	for _, r := range slices.Backward(f.failures) {
 		if r.unagreed {
-			owed, r.unagreed = r, false
+			failed, r.unagreed = r, false
 		}
 	}
 	f.mutex.Unlock()
-	if owed == nil {
+	if failed == nil {
 		return f.agree(ctx, h, invalid, argument)
 	}
-	err := f.agree(ctx, h, cmp.Or(invalid, owed.op.err), argument)
-	if errors.Is(err, owed.op.err) {
-		owed.seen.Store(true)
+	err := f.agree(ctx, h, cmp.Or(invalid, failed.op.err), argument)
+	if errors.Is(err, failed.op.err) {
+		failed.seen.Store(true)
 	}
 	return err
 }
