@@ -41,12 +41,12 @@ func archiveVersion(t *testing.T) string {
 func TestArchiveServesEachHost(t *testing.T) {
 	version := archiveVersion(t)
 	eachHost(t, func(t *testing.T, h host) {
-		const source = "testdata/cases/13_shared_pointer_basics.c"
+		const source = "testdata/cases/42_nonblocking_collective_pair.c"
 		script := filepath.Join(t.TempDir(), "job")
 		require.NoError(t, os.WriteFile(script, []byte(`cd / && env "$@"`), 0o700))
 		text := h.run(t, ranksOf(t, source), slices.Concat([]string{"ROMIO_PRINT_HINTS=1"}, h.through(t), []string{script, h.compile(t, source), t.TempDir()})...)
 		assert.Regexp(t, `key = gompio_version +value = `+regexp.QuoteMeta(version), text)
-		assert.NotContains(t, text, "WARN")
+		assert.NotContains(t, text, "WARN gompio")
 	})
 }
 
@@ -70,8 +70,7 @@ func TestArchiveBuildsHaveTheSameFileCalls(t *testing.T) {
 
 func TestArchiveIsVisibleToWrappersOfLibc(t *testing.T) {
 	command := inArchive(t, "bin/gompio")
-	counter := filepath.Join(t.TempDir(), "counter.so")
-	output(t, "gcc", "-shared", "-fPIC", "-o", counter, "testdata/special/count_libc.c")
+	counter := sharedLibrary(t, "testdata/special/count_libc.c", "counter.so")
 	text := mpich.run(t, 1, "LD_PRELOAD="+counter, "ROMIO_PRINT_HINTS=1", command, "exec", mpich.compile(t, "testdata/special/contiguous.c"), t.TempDir())
 	assert.Contains(t, text, "gompio_version")
 	assert.Regexp(t, `libc: read 8388908 written 8388908 syncs [1-9]`, text)

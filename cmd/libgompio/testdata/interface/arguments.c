@@ -1,6 +1,10 @@
 // Bad arguments give an error class, not a crash. One rank's reaches all ranks of a collective.
 #define RANKS 2
 #include "case.h"
+#ifdef MPI_ABI_VERSION
+#define MPI_File_c2f MPI_File_toint
+#define MPI_File_f2c MPI_File_fromint
+#endif
 
 #define FAILS(call, class) eq(#call, cls(call), class)
 
