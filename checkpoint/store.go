@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/gompio/gompio/checkpoint/internal/disk"
 	"github.com/gompio/gompio/checkpoint/internal/errs"
@@ -35,7 +34,9 @@ type Store struct {
 	settings settings
 	pending  *Pending
 	skipped  []error
-	known    map[int]condition // by step; only rank 0 reads it
+	// Only rank 0 reads these, by step.
+	known  map[int]condition
+	warned map[int]bool
 }
 
 // A condition is what a store has learnt of a step's folder.
@@ -45,13 +46,12 @@ const (
 	unexamined condition = iota
 	kept                 // it counts towards Keep
 	damaged              // it failed to load
-	spared               // it holds something else, as the user has been told
 )
 
 // NewStore returns the store in a folder, which its first save creates. It does not communicate or
 // touch the file system. Only one goroutine of a rank may use a Store.
 func NewStore(c *comm.Comm, folder string, options ...Option) *Store {
-	return &Store{comm: c, folder: folder, settings: collect(options), known: map[int]condition{}}
+	return &Store{comm: c, folder: folder, settings: collect(options), known: map[int]condition{}, warned: map[int]bool{}}
 }
 
 // Path returns the folder of a step's checkpoint, for [LoadSet], [Inspect] and [Verify].
@@ -224,7 +224,7 @@ func (s *Store) load(ctx context.Context, step int, set Set) (l *setLoad, unsoun
 			return nil, true, err
 		}
 	}
-	return l, errors.Is(err, ErrCorrupt) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EIO), err
+	return l, errors.Is(err, ErrCorrupt) || errors.Is(err, fs.ErrNotExist) || disk.Unreadable(err), err
 }
 
 // restored does the removing that a kill may have cut short.
@@ -275,8 +275,8 @@ func (s *Store) retire(folder disk.Path, sound int) {
 		case owned && (attributes == nil || isStep(attributes, step)):
 			err = errors.Join(err, path.Retire())
 			delete(s.known, step)
-		case s.known[step] != spared:
-			s.known[step] = spared
+		case !s.warned[step]:
+			s.warned[step] = true
 			diag.Warn("not removing an old checkpoint's folder, which holds something that the store did not write", slog.String("folder", path.String()))
 		}
 	}

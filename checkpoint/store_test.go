@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -83,6 +84,34 @@ func TestStoreFallsBackAndSaysSo(t *testing.T) {
 		assert.Len(t, filesIn(t, memory, runFolder), 3, "the last sound one stays")
 		require.NoError(t, commonError(t, 2, resuming(runFolder, []int{1}, []int{3}, option, checkpoint.Keep(2))))
 		assert.Equal(t, []string{"step-1", "step-3"}, filesIn(t, memory, runFolder), "damaged ones do not count")
+	}
+}
+
+func TestADamagedCheckpointThatMustStayDoesNotCount(t *testing.T) {
+	memory, option := setsInMemory()
+	require.NoError(t, commonError(t, 2, resuming(runFolder, []int{-1}, []int{1, 2}, option)))
+	writeFile(t, memory, runFolder+"/step-2/heat/c.0.0", nil)
+	writeFile(t, memory, runFolder+"/step-2/notes.txt", nil)
+	require.NoError(t, commonError(t, 2, resuming(runFolder, []int{1}, []int{3, 4}, option, checkpoint.Keep(3))))
+	assert.Equal(t, []string{"step-1", "step-2", "step-3", "step-4"}, filesIn(t, memory, runFolder))
+}
+
+func TestStoreFallsBackPastWhatIsNoFile(t *testing.T) {
+	for _, victim := range []string{"zarr.json", "heat/zarr.json", "heat/c.0.0"} {
+		for _, replace := range []func(string) error{
+			func(name string) error { return syscall.Mkfifo(name, 0o600) },
+			func(name string) error { return os.Symlink(name, name) },
+			func(name string) error { return os.Mkdir(name, 0o700) },
+		} {
+			folder := t.TempDir()
+			require.NoError(t, os.CopyFS(folder+"/step-3", os.DirFS("testdata/format1/plain")))
+			require.NoError(t, os.CopyFS(folder+"/step-4", os.DirFS("testdata/format1/plain")))
+			require.NoError(t, errors.Join(os.Remove(folder+"/step-4/"+victim), replace(folder+"/step-4/"+victim)))
+			require.NoError(t, commonError(t, 2, resuming(folder, []int{3}, nil)), victim)
+			_, err := checkpoint.Verify(t.Context(), folder+"/step-4", nil)
+			require.ErrorIs(t, err, checkpoint.ErrCorrupt)
+			require.ErrorContains(t, err, victim+" is missing")
+		}
 	}
 }
 

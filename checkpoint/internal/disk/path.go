@@ -87,9 +87,17 @@ func (p Path) describe(verb string, err error) error {
 	return &fs.PathError{Op: verb, Path: p.at.Path, Err: err}
 }
 
-// Missing reports whether an error says that there is no such file.
+// Missing reports whether an error says that there is no such file, or something else in its place.
 func Missing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR)
+	return isAny(err, fs.ErrNotExist, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ESPIPE)
+}
+
+// Unreadable reports whether an error says that the disk has lost something. Ext4 and XFS give
+// EBADMSG for a wrong checksum of their own.
+func Unreadable(err error) bool { return isAny(err, syscall.EIO, syscall.EBADMSG) }
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }
 
 // A File is open on one rank.
