@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -18,12 +19,14 @@ import (
 
 var (
 	dir     = flag.String("dir", ".", "where to write")
+	from    = flag.String("from", "", "the same folder, as the loads reach it")
 	side    = flag.Int("side", 192, "of each of the three fields")
-	repeats = flag.Int("repeats", 5, "of which the median counts")
+	repeats = flag.Int("repeats", 5, "of which the fastest counts")
 )
 
 func main() {
 	flag.Parse()
+	*from = cmp.Or(*from, *dir)
 	if err := comm.Run(context.Background(), 2, run); err != nil {
 		log.Fatal(err)
 	}
@@ -75,11 +78,11 @@ func (t *timer) remove(name, path string) {
 	}
 }
 
-func (t *timer) saveAndLoad(name, path string, set checkpoint.Set, level int, between func()) {
-	t.time(name+"-save", func() error { return checkpoint.SaveSet(t.ctx, t.comm, path+name, set, checkpoint.Zstd(level)) })
+func (t *timer) saveAndLoad(name, base string, set checkpoint.Set, level int, between func()) {
+	t.time(name+"-save", func() error { return checkpoint.SaveSet(t.ctx, t.comm, *dir+base+name, set, checkpoint.Zstd(level)) })
 	between()
-	t.time(name+"-load", func() error { return checkpoint.LoadSet(t.ctx, t.comm, path+name, set) })
-	t.remove(name+"-save", path+name)
+	t.time(name+"-load", func() error { return checkpoint.LoadSet(t.ctx, t.comm, *from+base+name, set) })
+	t.remove(name+"-save", *dir+base+name)
 }
 
 func run(ctx context.Context, c *comm.Comm) error {
@@ -92,14 +95,15 @@ func run(ctx context.Context, c *comm.Comm) error {
 	}
 	t := &timer{ctx: ctx, comm: c, seconds: map[string][]float64{}, bytes: map[string]int64{}}
 	for i := range *repeats {
-		path := fmt.Sprintf("%s/gompio-%d", *dir, i)
+		base := fmt.Sprint("/gompio-", i)
+		path := *dir + base
 		t.time("npy-save", func() error { _, err := checkpoint.Save(ctx, c, path+".npy", tall, all); return err })
-		t.time("npy-load", func() error { _, err := checkpoint.Load(ctx, c, path+".npy", tall, all); return err })
+		t.time("npy-load", func() error { _, err := checkpoint.Load(ctx, c, *from+base+".npy", tall, all); return err })
 		t.remove("npy-save", path+".npy")
 		clearOne := func() { clear(fields[i%3]) }
-		t.saveAndLoad("set", path, set, 0, clearOne)
-		t.saveAndLoad("set-zstd", path, set, 1, clearOne)
-		t.saveAndLoad("set-zstd-rounded", path, rounded, 1, func() {})
+		t.saveAndLoad("set", base, set, 0, clearOne)
+		t.saveAndLoad("set-zstd", base, set, 1, clearOne)
+		t.saveAndLoad("set-zstd-rounded", base, rounded, 1, func() {})
 		if t.err == nil && !slices.EqualFunc(fields, copies, slices.Equal) {
 			return errors.New("the loaded fields are not the saved ones")
 		}
@@ -115,8 +119,8 @@ func run(ctx context.Context, c *comm.Comm) error {
 		t.remove("pause", store.Path(0))
 	}
 	for _, name := range t.names {
-		if slices.Sort(t.seconds[name]); c.Rank() == 0 && t.err == nil {
-			fmt.Println(name, t.seconds[name][*repeats/2], t.bytes[name])
+		if c.Rank() == 0 && t.err == nil {
+			fmt.Println(name, slices.Min(t.seconds[name]), t.bytes[name])
 		}
 	}
 	return t.err

@@ -1,12 +1,13 @@
 """The peers' side of bench/checkpoints, and its table.
 
-peers.py h5py|tensorstore DIRECTORY SIDE REPEATS   prints lines of "NAME SECONDS BYTES"
-peers.py table                                     reads such lines
+peers.py h5py|tensorstore DIRECTORY SIDE REPEATS FROM   prints lines of "NAME SECONDS BYTES"
+peers.py table                                          reads such lines
+
+FROM is DIRECTORY as the loads reach it.
 """
 import os
 import pathlib
 import shutil
-import statistics
 import sys
 import time
 
@@ -31,11 +32,11 @@ def measure(name, repeats, data, save, load, remove, timed, loud=True):
         assert all(map(np.array_equal, data, loaded))
         size = remove(i)
     if loud:
-        print(f"{name}-save", statistics.median(saves), size)
-        print(f"{name}-load", statistics.median(loads), 0)
+        print(f"{name}-save", min(saves), size)
+        print(f"{name}-load", min(loads), 0)
 
 
-def run_h5py(directory, side, repeats):
+def run_h5py(directory, side, repeats, source):
     import h5py
     from mpi4py import MPI
 
@@ -58,7 +59,7 @@ def run_h5py(directory, side, repeats):
             file.flush()  # MPI_File_sync
 
     def load(i, into):
-        with h5py.File(f"{directory}/{i}.h5", "r", driver="mpio", comm=world) as file:
+        with h5py.File(f"{source}/{i}.h5", "r", driver="mpio", comm=world) as file:
             for k, array in enumerate(into):
                 file[f"field{k}"].read_direct(array, mine)
 
@@ -71,7 +72,7 @@ def run_h5py(directory, side, repeats):
     measure("h5py", repeats, data, save, load, remove, timed, world.rank == 0)
 
 
-def run_tensorstore(directory, side, repeats):
+def run_tensorstore(directory, side, repeats, source):
     """One process with all the data and a thread on every core. It syncs each file by default."""
     import tensorstore as ts
 
@@ -84,19 +85,19 @@ def run_tensorstore(directory, side, repeats):
         work(*args)
         return time.perf_counter() - start
 
-    def spec(i, k):
-        return {"driver": "zarr3", "kvstore": {"driver": "file", "path": f"{directory}/{i}.zarr/field{k}"}}
+    def spec(folder, i, k):
+        return {"driver": "zarr3", "kvstore": {"driver": "file", "path": f"{folder}/{i}.zarr/field{k}"}}
 
     def save(i):
         sharding = {"chunk_shape": chunk(side), "codecs": [{"name": "bytes"}, *compression, {"name": "crc32c"}]}
         metadata = {"shape": [side] * 3, "data_type": "float64", "codecs": [{"name": "sharding_indexed", "configuration": sharding}],
                     "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [side // shards, side, side]}}}
-        arrays = [ts.open(spec(i, k) | {"metadata": metadata}, create=True) for k in range(3)]
+        arrays = [ts.open(spec(directory, i, k) | {"metadata": metadata}, create=True) for k in range(3)]
         for write in [array.result().write(values, can_reference_source_data_indefinitely=True) for array, values in zip(arrays, data)]:
             write.result()
 
     def load(i, into):
-        arrays = [ts.open(spec(i, k)) for k in range(3)]
+        arrays = [ts.open(spec(source, i, k)) for k in range(3)]
         for read in [ts.array(values, copy=False).write(array.result()) for array, values in zip(arrays, into)]:
             read.result()
 
@@ -127,4 +128,4 @@ def table():
 if sys.argv[1] == "table":
     table()
 else:
-    {"h5py": run_h5py, "tensorstore": run_tensorstore}[sys.argv[1]](sys.argv[2], int(sys.argv[3]), int(sys.argv[4]))
+    {"h5py": run_h5py, "tensorstore": run_tensorstore}[sys.argv[1]](sys.argv[2], int(sys.argv[3]), int(sys.argv[4]), sys.argv[5])
