@@ -3,11 +3,13 @@ package checkpoint
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"syscall"
 
@@ -135,6 +137,16 @@ func (r reported) Unwrap() []error { return r.causes }
 
 // agreeOnText fails unless every rank's arguments are valid, and have rank 0's description.
 func (j job) agreeOnText(ctx context.Context, invalid error, mine string) error {
+	// One reduction settles the usual case, since a background save's caller waits for this.
+	sum := sha256.Sum256([]byte(mine))
+	digest := binary.LittleEndian.Uint64(sum[:])
+	most := []uint64{digest, ^digest}
+	if invalid != nil {
+		most = []uint64{math.MaxUint64, math.MaxUint64}
+	}
+	if err := comm.Allreduce(ctx, j.comm, most, comm.Max); err != nil || most[0] == ^most[1] {
+		return j.lost(err)
+	}
 	if err := j.agree(ctx, as(mpiio.ErrArg, invalid)); err != nil {
 		return err
 	}

@@ -27,11 +27,14 @@ func (j job) create(ctx context.Context, path disk.Path, staged bool) (*output, 
 	if err != nil {
 		return nil, err
 	}
-	o := &output{File: f, staged: staged, written: func() {}, flushed: func() error { return nil }}
-	if j.first() && !staged {
+	return &output{File: f, staged: staged, written: func() {}, flushed: func() error { return nil }}, nil
+}
+
+// flushEarly acts on the rank that has the draft.
+func (o *output) flushEarly(draft *disk.Draft, path disk.Path) {
+	if draft != nil && draft.Local() && !o.staged {
 		o.written, o.flushed = path.FlushEarly()
 	}
-	return o, nil
 }
 
 // writeAlone leaves its error for close, where all ranks hear of it.

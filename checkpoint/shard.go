@@ -23,6 +23,7 @@ const writesInFlight = 4
 type shardWriter struct {
 	job
 	folder disk.Path
+	draft  *disk.Draft // on rank 0
 	level  int
 	staged bool
 
@@ -64,16 +65,17 @@ func (w *shardWriter) write(ctx context.Context, columns []*column) (err error) 
 	var rounds int
 	for _, c := range columns {
 		s, err := w.plan(ctx, c)
-		if err == nil && s.rounds > 0 {
-			shards, rounds = append(shards, s), max(rounds, s.rounds)
-			c.file, err = w.create(ctx, w.folder.Join(c.arrayName).Join(c.array.Key(make([]int, len(c.array.Shape)))), w.staged)
-		}
 		if err != nil {
 			return err
+		} else if s.rounds > 0 {
+			shards, rounds = append(shards, s), max(rounds, s.rounds)
 		}
 	}
 	for n := 0; n < rounds && err == nil; n++ {
 		for _, s := range shards {
+			if n == 0 && err == nil {
+				err = w.open(ctx, s.column) // while the earlier files are being written
+			}
 			if n < s.rounds && err == nil {
 				err = w.writeRound(ctx, s, n)
 			}
@@ -84,6 +86,14 @@ func (w *shardWriter) write(ctx context.Context, columns []*column) (err error) 
 	}
 	for i := 0; i < len(shards) && err == nil; i++ {
 		err = w.writeFooter(ctx, shards[i])
+	}
+	return err
+}
+
+func (w *shardWriter) open(ctx context.Context, c *column) (err error) {
+	path := w.folder.Join(c.arrayName).Join(c.array.Key(make([]int, len(c.array.Shape))))
+	if c.file, err = w.create(ctx, path, w.staged); err == nil {
+		c.file.flushEarly(w.draft, path)
 	}
 	return err
 }

@@ -12,6 +12,9 @@ import (
 // flushInterval also spares a small file any extra sync.
 const flushInterval = 10 * time.Millisecond
 
+// Local reports whether a draft that has been locked is on this host's own disk.
+func (d *Draft) Local() bool { return d.at.System && !d.locked.Traits().Remote }
+
 // FlushEarly syncs a local file again and again while others write it, so that the disk works beside
 // them instead of after them. A file server's clients do so by themselves. After stop it syncs once more.
 // Wait then gives the first error, which a later sync might not report again.
@@ -31,18 +34,17 @@ func (p Path) flushWhile(writing context.Context) error {
 			return true
 		}
 	}
-	if !p.at.System || !pause() {
+	if !pause() {
 		return nil
 	}
 	f, err := p.open(driver.OpenOptions{Write: true})
 	if err != nil {
 		return nil // The save needs no more than its own sync.
 	}
-	if !f.Traits().Remote {
+	err = f.Sync()
+	for goOn := true; goOn && err == nil; {
+		goOn = pause()
 		err = f.Sync()
-		for goOn := true; goOn && err == nil; err = f.Sync() {
-			goOn = pause()
-		}
 	}
 	return p.describe("sync", cmp.Or(err, f.Close()))
 }
