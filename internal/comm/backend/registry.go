@@ -23,12 +23,11 @@ type Provider struct {
 
 // Capabilities is a provider's row in the table of `gompio info`.
 type Capabilities struct {
-	MultiNode         bool `json:"multi_node"`
-	SharedMemory      bool `json:"shared_memory"`
-	Concurrent        bool `json:"concurrent"`
-	Counters          bool `json:"counters"`
-	NativeCollectives bool `json:"native_collectives"`
-	FailureDetection  bool `json:"failure_detection"`
+	MultiNode        bool `json:"multi_node"`
+	SharedMemory     bool `json:"shared_memory"`
+	Concurrent       bool `json:"concurrent"`
+	Counters         bool `json:"counters"`
+	FailureDetection bool `json:"failure_detection"`
 }
 
 // Unavailable returns the reason why the provider cannot be used, or nil.

@@ -27,7 +27,7 @@ func (g *Group) Err() error {
 		return cause
 	}
 	if g.freed.Load() {
-		return ErrFreed
+		return errFreed
 	}
 	return nil
 }

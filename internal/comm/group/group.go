@@ -24,8 +24,8 @@ type (
 	Gate = await.Gate
 )
 
-// ErrFreed is the error for a call on a group that has been freed.
-var ErrFreed = errors.New("the communicator has been freed")
+// errFreed is the error for a call on a group that has been freed.
+var errFreed = errors.New("the communicator has been freed")
 
 // Group is one rank's end of a communicator, and the mode of the calls made through it.
 type Group struct {

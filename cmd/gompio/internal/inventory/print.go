@@ -54,11 +54,11 @@ func (all *Inventory) providerRows() (rows [][]string) {
 }
 
 func (all *Inventory) capabilityRows() [][]string {
-	rows := [][]string{{""}, {"several nodes"}, {"shared windows"}, {"background calls"}, {"atomic counters"}, {"own collectives"}, {"notices a dead rank"}}
+	rows := [][]string{{""}, {"several nodes"}, {"shared windows"}, {"background calls"}, {"atomic counters"}, {"notices a dead rank"}}
 	for _, p := range all.Providers {
 		if c := p.Capabilities; c != nil {
 			rows[0] = append(rows[0], p.Name)
-			for i, has := range []bool{c.MultiNode, c.SharedMemory, c.Concurrent, c.Counters, c.NativeCollectives, c.FailureDetection} {
+			for i, has := range []bool{c.MultiNode, c.SharedMemory, c.Concurrent, c.Counters, c.FailureDetection} {
 				rows[i+1] = append(rows[i+1], yesNo(has))
 			}
 		}
