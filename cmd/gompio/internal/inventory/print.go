@@ -99,8 +99,8 @@ func (all *Inventory) hintRows() (rows [][]string) {
 func (p *Place) rows() [][]string {
 	locks := map[string]string{
 		"none":   "none, so writes are never sieved: " + p.NoLocksReason,
-		"costly": "costly, so only atomic mode takes them",
-		"cheap":  "cheap, so every writer takes them and writes may be sieved",
+		"costly": "a round trip each; only atomic mode and sieved writes take them",
+		"cheap":  "cheap; only atomic mode and sieved writes take them",
 	}[p.Locking]
 	cost, domains := "a local page cache's", "even blocks, meeting on multiples of "+humanize.IBytes(uint64(p.Alignment))
 	if p.LatencyMicroseconds > 0 || p.BytesPerSecond > 0 {
