@@ -53,6 +53,8 @@ type File struct {
 	mapping atomic.Pointer[mapping]
 	// held is the least size that the file has had since the open, if it can be mapped. It only guides the plan.
 	held atomic.Int64
+	// settled is a size that no writer is still extending the file to.
+	settled atomic.Int64
 }
 
 // A handle is an open file with its optional capabilities, each nil if it is missing.
@@ -101,6 +103,7 @@ func (f *File) Summary(t *access.Transfer, done, n int64) access.Summary {
 
 // Resized notes that the file has been cut or extended.
 func (f *File) Resized(size int64) {
+	f.settled.Store(0)
 	if size < f.held.Load() {
 		f.held.Store(size)
 	}

@@ -33,7 +33,7 @@ func mappedStretch(t *access.Transfer, done, start int64) int64 {
 	pos, left := t.FilePos+done, t.Length-done
 	limit := nextMultiple(start, mappedStep)
 	n := t.File.FirstBeyond(limit, pos, left)
-	for edge := nextMultiple(start, holeBlock); t.Write && edge < limit; edge += holeBlock {
+	for edge := nextMultiple(start, holeBlock); t.Write && edge < limit; edge = nextMultiple(edge, holeBlock) {
 		below := t.File.FirstBeyond(edge, pos, n)
 		if below == n || t.File.Offset(pos+below)-edge >= holeBlock {
 			return below
@@ -67,16 +67,9 @@ func (f *File) copyMapped(h *handle, t *access.Transfer, s step) (int64, error) 
 	switch {
 	case err != nil:
 		return 0, err
-	case size >= s.hi:
-		if t.Write && s.hi > f.held.Load() && s.hi-s.lo >= holeBlock {
-			h.mapper.Prepare(s.lo, s.hi-s.lo) // Another rank may have passed over it.
-		}
 	case t.Write:
-		if err = f.extend(h, t, s); err == nil {
-			from := max(size, s.lo)
-			h.mapper.Prepare(from, s.hi-from)
-		}
-	default:
+		err = f.makeRoom(h, t, s, size)
+	case size < s.hi:
 		s.n, s.hi = t.File.FirstBeyond(size, t.FilePos+s.done, s.n), size
 	}
 	if err != nil || s.n == 0 {
@@ -95,9 +88,31 @@ func (f *File) copyMapped(h *handle, t *access.Transfer, s step) (int64, error) 
 	return s.n, copyGuarded(t, m, s)
 }
 
-// extend makes the file reach to the end of a step by writing the step's last byte. Unlike a
+// makeRoom readies a file of this size for a mapped write.
+func (f *File) makeRoom(h *handle, t *access.Transfer, s step, size int64) error {
+	if size >= s.hi {
+		if s.hi > f.held.Load() && s.hi-s.lo >= holeBlock {
+			h.mapper.Prepare(s.lo, s.hi-s.lo) // Another rank may have passed over it.
+		}
+		// In some kernels ext4 shows a new size first, and then zeroes the gap that the extending write
+		// left. A request waits for that write to end, but a copy into a mapping would be erased.
+		if size == f.settled.Load() {
+			return nil
+		}
+	}
+	if err := f.writeLast(h, t, s); err != nil {
+		return err
+	}
+	f.settled.Store(max(size, s.hi))
+	if from := max(size, s.lo); from < s.hi {
+		h.mapper.Prepare(from, s.hi-from)
+	}
+	return nil
+}
+
+// writeLast makes the file reach to the end of a step by writing the step's last byte. Unlike a
 // truncation, that can never shrink a file which another rank has just extended further.
-func (f *File) extend(h *handle, t *access.Transfer, s step) error {
+func (f *File) writeLast(h *handle, t *access.Transfer, s step) error {
 	last := t.Memory.Offset(t.MemoryPos + s.done + s.n - 1)
 	f.config.Counters.Writes.Add(1)
 	n, err := h.WriteAt(t.Buffer[last:last+1], s.hi-1)

@@ -4,8 +4,10 @@ package fbtl
 
 import (
 	"bytes"
+	"math"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -125,4 +127,54 @@ func TestWhatAMappingRefusesIsDoneWithRequests(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, bytes.Equal(spread(data), stored))
 	require.Zero(t, counters.Mappings.Load())
+}
+
+// beingExtended is a file whose new size already shows, while the write that made it still holds the
+// inode's lock and has yet to zero the gap before its own bytes.
+type beingExtended struct {
+	driver.File
+	driver.Mapper
+	finish func()
+}
+
+func (b *beingExtended) WriteAt(p []byte, offset int64) (int, error) {
+	b.finish()
+	return b.File.WriteAt(p, offset)
+}
+
+func TestAMappedWriteWaitsForAnotherWriterToExtendTheFile(t *testing.T) {
+	data := pattern(1024)
+	f, counters, path := openMapped(t, nil, func(string) error { return nil })
+	h := f.handle.Load()
+	file := &beingExtended{h.File, h.mapper, func() {}}
+	f.adopt(file)
+	for i := range 3 {
+		if i == 2 { // The file comes to the same size again.
+			require.NoError(t, file.Truncate(0))
+			f.Resized(0)
+		}
+		size := int64(4000 + min(i, 1))
+		require.NoError(t, file.Truncate(size))
+		file.finish = sync.OnceFunc(func() {
+			_, err := file.File.WriteAt(make([]byte, size), 0)
+			require.NoError(t, err)
+		})
+		_, err := f.Move(t.Context(), everyOther(true, data))
+		require.NoError(t, err)
+		file.finish()
+		stored, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.True(t, bytes.HasPrefix(stored, spread(data)), "write %d", i)
+	}
+	writes := counters.Writes.Load()
+	_, err := f.Move(t.Context(), everyOther(true, data))
+	require.NoError(t, err)
+	require.EqualValues(t, 4, counters.Mappings.Load())
+	require.Equal(t, writes, counters.Writes.Load(), "a file that keeps its size needs no request")
+}
+
+func TestAStretchEndsAtTheLargestOffset(t *testing.T) {
+	last := everyOther(true, make([]byte, 256))
+	last.File.Origin = math.MaxInt64 - holeBlock - 127
+	require.EqualValues(t, 256, mappedStretch(last, 0, last.File.Origin))
 }
