@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 
 	"github.com/gompio/gompio/fs/driver"
 )
@@ -28,7 +27,8 @@ func (a *pinSummary) combine(b *pinSummary) {
 // the file, so that they reach the same one even if its name is removed or replaced meanwhile.
 func (o *opener) deferOpens(ctx context.Context) (bool, error) {
 	f := o.file
-	if f.group.Topology().NodeCount() == 1 {
+	// A file that is created without its owner's permission may refuse the others, and Open must say so.
+	if f.group.Topology().NodeCount() == 1 || f.mode.has(Create) && o.options.Perm&0o600 != 0o600 {
 		return false, nil
 	}
 	var traits []byte
@@ -70,9 +70,6 @@ func (o *opener) deferOpens(ctx context.Context) (bool, error) {
 func (f *File) openLate(options driver.OpenOptions) (file driver.File, err error) {
 	if f.traits.ID != 0 {
 		file, err = f.target.driver.Open(f.target.path, options)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
 		if err == nil && file.Traits().ID != f.traits.ID {
 			_ = file.Close() // Nothing was written.
 			file = nil

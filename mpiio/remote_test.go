@@ -1,16 +1,21 @@
 package mpiio_test
 
 import (
+	"context"
+	"errors"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fs/ufs"
 	"github.com/gompio/gompio/internal/testutil/faultfs"
 	"github.com/gompio/gompio/mpiio"
@@ -57,6 +62,32 @@ func TestALateOpenReachesTheFileWhateverBecameOfItsName(t *testing.T) {
 	}, remote(ufs.New()))
 	assert.Equal(t, "another", contents(t, path))
 	assert.Equal(t, ".bc", contents(t, path+".moved"))
+}
+
+func TestALateOpenPassesOverADirectoryInTheFilesPlace(t *testing.T) {
+	path := twoNodes.withFile(t, 2, create, "..", func(r rank) {
+		if r.me == 1 {
+			r.NoError(errors.Join(os.Rename(r.path, r.path+".moved"), os.Mkdir(r.path, 0o700)))
+			r.moved(r.WriteAt(r.ctx, 1, text("b")))
+		}
+	}, remote(ufs.New()))
+	assert.Equal(t, ".b", contents(t, path+".moved"))
+}
+
+func TestAPermissionThatShutsOutOtherRanksFailsTheOpen(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "data")
+	twoNodes.must(t, 2, func(ctx context.Context, c *comm.Comm) error {
+		// Only its creator may write to a read-only file, but tests may run as root.
+		guarded := faultfs.Wrap(ufs.New(), func(op faultfs.Op) error {
+			if op.Kind == "open" && c.Rank() != 0 {
+				return syscall.EACCES
+			}
+			return nil
+		})
+		_, err := mpiio.Open(ctx, c, path, create, remote(guarded), mpiio.WithInfo(mpiio.Info{"file_perm": "0444"}))
+		assert.ErrorIs(t, err, mpiio.ErrAccess)
+		return nil
+	})
 }
 
 func TestPiecesOfARemoteFileAreInFlightTogether(t *testing.T) {
