@@ -59,12 +59,12 @@ type Result struct {
 func New(g *group.Group) *Engine { return &Engine{group: g} }
 
 // Configure chooses aggregators and the size of their windows. All ranks pass the same arguments.
-// It sends nothing and does not fail: the windows are set up by the first exchange that needs them.
-func (e *Engine) Configure(_ context.Context, traits *driver.Traits, hints *access.Aggregation) error {
+// It sends nothing: the windows are set up by the first exchange that needs them.
+func (e *Engine) Configure(traits *driver.Traits, hints *access.Aggregation) {
 	e.cached, e.requestBytes = access.Cached(traits), access.RequestBytes(traits)
 	geometry := GeometryFor(traits, hints)
 	if geometry == e.geometry && hints.Private == e.private && slices.Equal(hints.PerNode, e.perNode) {
-		return nil
+		return
 	}
 	aggregators := geometry.Aggregators(e.group.Nodes(), hints.PerNode)
 	if !slices.Equal(aggregators, e.aggregators) || hints.Private != e.private || geometry.Window < e.Window() {
@@ -72,7 +72,6 @@ func (e *Engine) Configure(_ context.Context, traits *driver.Traits, hints *acce
 	}
 	e.aggregators, e.mine = aggregators, slices.Index(aggregators, e.group.Rank())
 	e.geometry, e.perNode, e.private = geometry, hints.PerNode, hints.Private
-	return nil
 }
 
 // Run moves t through the aggregators, over g, which is a view of the engine's group. Every rank

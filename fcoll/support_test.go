@@ -91,9 +91,7 @@ func (j *job) try(t *testing.T, body func(r *rank) error) error {
 	}
 	return group.Spawn(t.Context(), len(worlds), join, func(ctx context.Context, g *group.Group) error {
 		r := &rank{job: j, ctx: ctx, group: g, engine: New(g), me: g.Rank()}
-		if err := r.engine.Configure(ctx, &j.traits, &j.hints); err != nil {
-			return err
-		}
+		r.engine.Configure(&j.traits, &j.hints)
 		return cmp.Or(body(r), g.Barrier(ctx), r.engine.Close())
 	})
 }

@@ -210,7 +210,8 @@ func TestWindowsOutliveAChangeOfQueueDepth(t *testing.T) {
 		transfer, reading := strided(true, int64(r.me), 1, 2, make([]byte, 100)), network(driver.Traits{QueueDepth: 4})
 		first := r.move(transfer)
 		region := r.engine.node.region
-		err := cmp.Or(first, r.engine.Configure(r.ctx, &reading, &r.hints), r.move(transfer))
+		r.engine.Configure(&reading, &r.hints)
+		err := cmp.Or(first, r.move(transfer))
 		assert.Same(t, region, r.engine.node.region)
 		return err
 	})

@@ -122,9 +122,7 @@ func (f *File) applyHints(ctx context.Context, c call, settings hint.Settings) (
 		}
 	}
 	engine := f.private.engine
-	if err := engine.Configure(ctx, &f.traits, &aggregation); err != nil {
-		return f.lost(c, err)
-	}
+	engine.Configure(&f.traits, &aggregation)
 	f.changeState(func(s *state) { s.hints, s.aggregators, s.window = &settings, engine.Aggregators(), engine.Window() })
 	f.tuneSieving()
 	if _, wanted := settings.Sieving(); wanted.Choice == access.Enable && !f.mayRewriteHoles() && f.rank == 0 {
