@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"unsafe"
 
@@ -49,11 +50,13 @@ func TestContract(t *testing.T) {
 	assert.ErrorContains(t, err, "open sees earlier closes: ")
 }
 
-func TestConformance(t *testing.T) {
+func spread(t *testing.T, patterns ...string) conformance.Config {
 	mounts := []string{inBed(t, "0"), inBed(t, "1")}
-	summary, err := conformance.Check(t.Context(), conformance.Config{
-		Start: onTwoClients, RankDir: func(rank int) string { return mounts[rank%2] },
-	})
+	return conformance.Config{Start: onTwoClients, RankDir: func(rank int) string { return mounts[rank%2] }, Patterns: patterns}
+}
+
+func TestConformance(t *testing.T) {
+	summary, err := conformance.Check(t.Context(), spread(t))
 	require.NoError(t, err)
 	assert.Positive(t, summary.Passed)
 	assert.Zero(t, summary.Skipped)
@@ -87,6 +90,21 @@ func TestLateOpenOfAFileThatLostItsName(t *testing.T) {
 			return errors.Join(err, readErr, f.Close(ctx))
 		}), how)
 	}
+}
+
+// A late open takes away the other client's right to buffer in the midst of its writes. Left alone,
+// ceph-fuse then leaves a write asleep in about one of 200 such scenarios.
+func TestWritesGoOnWhenAnotherClientOpens(t *testing.T) {
+	var jobs sync.WaitGroup
+	for range 6 {
+		jobs.Go(func() {
+			for range 8 {
+				_, err := conformance.Check(t.Context(), spread(t, "write/*all/records"))
+				assert.NoError(t, err)
+			}
+		})
+	}
+	jobs.Wait()
 }
 
 // cachedPages counts the pages that a client has of a file.

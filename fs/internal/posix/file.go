@@ -125,6 +125,9 @@ func (f *File) WritevAt(buffers [][]byte, offset int64) (int, error) {
 }
 
 func (f *File) transfer(call func() (int, error)) (int, error) {
+	if f.mount.losesWakeUps {
+		defer f.keepAwake()()
+	}
 	direct := f.direct.Load()
 	n, err := retry(call)
 	if direct && errors.Is(err, unix.EINVAL) {
@@ -166,6 +169,9 @@ func (f *File) Allocate(size int64) error {
 		return nil
 	}
 	defer f.changed()
+	if f.mount.losesWakeUps {
+		defer f.keepAwake()()
+	}
 	if f.mount.fileSystem != &intercepted {
 		if err := Retry(func() error { return allocate(f.Fd(), size) }); !errors.Is(err, errors.ErrUnsupported) {
 			return err
