@@ -81,7 +81,7 @@ func (f *File) copyMapped(h *handle, t *access.Transfer, s step) (int64, error) 
 	}
 	defer func() { _ = h.unmap(f.mapping.Swap(m)) }() // Releasing a whole mapping cannot fail.
 	if t.Write && s.hi-s.lo >= smallestPopulated {
-		if err := h.mapper.Populate(m.bytes[(s.lo-m.offset)&-systemPage:s.hi-m.offset]); err != nil {
+		if err := h.mapper.Populate(m.bytes[(s.lo-m.offset)&-systemPage : s.hi-m.offset]); err != nil {
 			return 0, err
 		}
 	}
