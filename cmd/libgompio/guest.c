@@ -47,6 +47,8 @@ void prepare_thread(void) {
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
+__attribute__((visibility("hidden"))) void cmpi_before_go(void) { enter(); }
+
 bool on_application_thread(void) { return !go_thread; }
 
 // The runtime takes its threads and descriptors while the program still has some to spare.

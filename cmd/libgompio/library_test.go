@@ -96,7 +96,10 @@ func TestCyclesLeakNothing(t *testing.T) {
 }
 
 func TestManyRequests(t *testing.T) {
-	eachHost(t, func(t *testing.T, h host) { h.pass(t, "testdata/special/many_requests.c", h.layouts()...) })
+	eachHost(t, func(t *testing.T, h host) {
+		const withWorkers = "ROMIO_FSTYPE_FORCE=nfs:"
+		h.pass(t, "testdata/special/many_requests.c", append(h.layouts(), withWorkers)...)
+	})
 }
 
 func TestTransferOver4GiB(t *testing.T) {

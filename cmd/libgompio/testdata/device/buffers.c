@@ -53,6 +53,25 @@ static void small_buffers(void) {
     }
 }
 
+// The shared pointer and split calls, in atomic mode, up to a read that the end of the file cuts short.
+static void other_calls(void) {
+    OK(MPI_File_set_size(fh, 0));
+    OK(MPI_File_set_atomicity(fh, 1));
+    view(0, MPI_CHAR, MPI_CHAR);
+    memcpy(backdoor, rank ? "cdgh" : "abef", 4);
+    OK(MPI_File_write_ordered(fh, device, 2, MPI_CHAR, &st));
+    OK(MPI_File_write_ordered_begin(fh, device + 2, 2, MPI_CHAR));
+    OK(MPI_File_write_ordered_end(fh, device + 2, &st));
+    if (rank) OK(MPI_File_write_shared(fh, device, 1, MPI_CHAR, &st));
+    MPI_Barrier(WORLD);
+    memset(backdoor, '.', 12);
+    OK(MPI_File_read_at_all_begin(fh, 0, device, 12, MPI_CHAR));
+    OK(MPI_File_read_at_all_end(fh, device, &st));
+    eq("count", count(MPI_CHAR), 9);
+    same("device", backdoor, 12, "abcdefghc...", 12);
+    OK(MPI_File_set_atomicity(fh, 0));
+}
+
 static int reports_kind(void) {
     MPI_Info info;
     char kinds[200] = "";
@@ -70,6 +89,7 @@ void run(void) {
     device = ((char *(*) (char **)) dlsym(runtime, "device_memory"))(&backdoor);
     eq("the kind is reported", reports_kind(), 1);
 
+    step = "other calls"; other_calls();
     step = "dense view"; view(rank * (long) SPAN, MPI_BYTE, MPI_BYTE); small_buffers();
     step = "large"; round_trip(0, 0, SPAN, SPAN / 4, MPI_INT);
     eq("a copy is a part of the buffer", *variable("largest_copy") <= SPAN / 2, 1);

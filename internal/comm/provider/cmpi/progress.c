@@ -12,8 +12,11 @@ int32_t cmpi_queued, cmpi_busy;
 
 bool cmpi_armed;
 
+// The host calls back on any thread. libgompio defines this too, to prepare that thread's signals for Go.
+__attribute__((weak, visibility("hidden"))) void cmpi_before_go(void) {}
+
 static void run_hook(void) {
-    if (__atomic_load_n(&cmpi_queued, __ATOMIC_ACQUIRE)) gompioDrain();
+    if (__atomic_load_n(&cmpi_queued, __ATOMIC_ACQUIRE)) cmpi_before_go(), gompioDrain();
     // The host spins while it waits, perhaps on the only core that the goroutines have.
     if (__atomic_load_n(&cmpi_busy, __ATOMIC_RELAXED)) sched_yield();
 }
@@ -59,6 +62,7 @@ void cmpi_arm_hook(void) {
 
 static int on_finalize(MPI_Comm comm, int key, void *value, void *function) {
     (void) comm, (void) key, (void) value;
+    cmpi_before_go();
     ((void (*)(void)) function)();
     return MPI_SUCCESS;
 }
