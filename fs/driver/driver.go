@@ -157,6 +157,8 @@ type Traits struct {
 	// Mappable says that the file is a Mapper whose mappings show at once what any process
 	// reads and writes.
 	Mappable bool
+	// MappingFillsHoles says that even a read of a mapped hole takes space, as it does on tmpfs.
+	MappingFillsHoles bool
 	// Latency is the rough fixed cost of one request, and Bandwidth the rough bytes per
 	// second of one client. Zero means those of a local page cache.
 	Latency   time.Duration

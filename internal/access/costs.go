@@ -45,6 +45,8 @@ type Costs struct {
 	Read, Overwrite, Write Rate
 	// Cached says that requests end in a local page cache, and Mappable that it can be mapped.
 	Cached, Mappable bool
+	// MapsReads is false where a mapping would allocate the holes that it reads.
+	MapsReads bool
 	// Depth is how many requests a rank keeps in flight.
 	Depth int
 	// Block is the stretch of the file whose requests queue behind each other.
@@ -60,7 +62,7 @@ func Cached(traits *driver.Traits) bool { return traits.Latency == 0 && traits.B
 func CostsOf(traits *driver.Traits, ranks, nodes int) Costs {
 	c := Costs{Read: cachedRead, Overwrite: cachedOverwrite, Write: cachedWrite, Cached: Cached(traits), Depth: 1, Ranks: ranks, Nodes: nodes}
 	if c.Cached {
-		c.Mappable = traits.Mappable
+		c.Mappable, c.MapsReads = traits.Mappable, traits.Mappable && !traits.MappingFillsHoles
 		return c
 	}
 	c.Read = Rate{max(float64(traits.Latency), cachedRead.Request), 1e9 / float64(cmp.Or(traits.Bandwidth, assumedBandwidth))}

@@ -144,7 +144,7 @@ func (c *Costs) alone(r *Request, s share) Plan {
 	}
 	if r.Sieving.Choice == Enable {
 		p.Method = Sieved
-	} else if c.Mappable && (!r.Write || (s.span-s.bytes)/s.pieces <= widestMappedHole) {
+	} else if !r.Write && c.MapsReads || r.Write && c.Mappable && (s.span-s.bytes)/s.pieces <= widestMappedHole {
 		faults := mapped.of(1, s.span)
 		p.consider(Mapped, faults+s.collisions*(faultCollision+faults/2)+s.bytes*copyFromMemory)
 	}

@@ -13,6 +13,7 @@ const kib, mib = 1 << 10, 1 << 20
 
 var (
 	localDisk = CostsOf(&driver.Traits{Mappable: true}, 2, 1)
+	tmpfs     = CostsOf(&driver.Traits{Mappable: true, MappingFillsHoles: true}, 2, 1)
 	cluster   = CostsOf(&driver.Traits{Latency: 400 * time.Microsecond, Bandwidth: 300 * mib, QueueDepth: 1, Alignment: 4 * mib}, 2, 2)
 )
 
@@ -67,6 +68,7 @@ func TestPlan(t *testing.T) {
 		{"a few pieces are not worth new pages", &localDisk, write, alone(2, kib), Direct},
 		{"but are worth old ones", &localDisk, overwrite, alone(2, kib), Mapped},
 		{"a tiny read is mapped", &localDisk, read, alone(4, 100), Mapped},
+		{"unless that fills holes", &tmpfs, read, alone(4, 100), Sieved},
 		{"a larger one is sieved", &localDisk, read, alone(1024, 100), Sieved},
 		{"large pieces are read one by one", &localDisk, read, alone(4, 64*kib), Direct},
 		{"interleaved writes are merged", &localDisk, write, interleaved(4096, 64), TwoPhase},

@@ -68,6 +68,8 @@ const (
 	magicXFS     = 0x58465342
 	magicOverlay = 0x794C7630
 	magicZFS     = 0x2FC12FC1
+	magicTmpfs   = 0x01021994
+	magicRamfs   = 0x858458F6
 	magicFUSE    = 0x65735546
 )
 
@@ -75,8 +77,7 @@ const pageSize = 4096
 
 var localDisk = fileSystem{
 	magics: []uint32{
-		magicExt4, magicXFS, magicOverlay, magicZFS,
-		0x01021994, 0x858458F6, // tmpfs, ramfs
+		magicExt4, magicXFS, magicOverlay, magicZFS, magicTmpfs, magicRamfs,
 		0x9123683E, 0xF2F52010, 0xCA451A4E, 0x3434, 0x52654973, 0x3153464A, // Btrfs, F2FS, bcachefs, NILFS, ReiserFS, JFS
 		0x4D44, 0x2011BAB0, 0x5346544E, 0x7366746E, // FAT, exFAT, NTFS twice
 		0x73717368, 0xE0F5E1E2, 0x9660, 0x9FA0, 0x62656572, // SquashFS, EROFS, ISO 9660, proc, sysfs

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -161,6 +162,7 @@ func (f *File) findTraits() {
 		// ZFS copies between its own cache and mapped pages. On an overlay, a reader's mapping
 		// stays with the lower file when a writer copies that up.
 		t.Mappable = canMap && f.readable && !wrapped() && m.magic != magicZFS && (m.magic != magicOverlay || f.writable)
+		t.MappingFillsHoles = slices.Contains([]uint32{magicTmpfs, magicRamfs, magicOverlay}, m.magic)
 	}
 }
 
