@@ -100,15 +100,13 @@ func (ops batch) join() access.Transfer {
 	if consecutive {
 		return joined
 	}
-	// Each slice was found to lie within the file's offsets, so neither step can fail.
+	// Each slice was found to lie within the file's offsets, so this cannot fail.
 	var slices layout.Builder
 	for _, op := range ops {
-		if t := &op.transfer; t.Length > 0 {
-			joined.File, _ = layout.Decode(t.File.AppendSlice(nil, t.FilePos, t.Length))
-			slices.Add(0, 1, 0, joined.File.Tile)
-		}
+		slices.AddSlice(op.transfer.File, op.transfer.FilePos, op.transfer.Length)
 	}
-	joined.File.Tile, _ = slices.Layout()
-	joined.FilePos = 0
+	tile, _ := slices.Layout()
+	lo, hi := tile.Bounds()
+	joined.File, joined.FilePos = layout.Stream{Tile: tile, Extent: max(hi-lo, 1<<62)}, 0
 	return joined
 }

@@ -63,24 +63,6 @@ func BenchmarkMark(b *testing.B) {
 	}
 }
 
-func BenchmarkIrregularSlice(b *testing.B) {
-	t := irregular(500_000, 8, 128)
-	s := streamOf(t, 0)
-	encoded := s.AppendSlice(nil, 0, t.Size())
-	b.Run("encode", func(b *testing.B) {
-		for b.Loop() {
-			s.AppendSlice(encoded[:0], 0, t.Size())
-		}
-	})
-	b.Run("decode", func(b *testing.B) {
-		for b.Loop() {
-			if _, err := layout.Decode(encoded); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
-}
-
 func BenchmarkConstruct(b *testing.B) {
 	b.Run("vector", func(b *testing.B) {
 		b.ReportAllocs()

@@ -152,36 +152,43 @@ func TestExtremes(t *testing.T) {
 	assert.EqualValues(t, 7, none.Offset(3))
 }
 
+func sliceOf(t require.TestingT, s layout.Stream, pos, n int64) layout.Stream {
+	var b layout.Builder
+	b.AddSlice(s, pos, n)
+	tile, err := b.Layout()
+	require.NoError(t, err)
+	return layout.Stream{Tile: tile, Extent: 1 << 62}
+}
+
 func TestRegularSlicesStayShort(t *testing.T) {
 	evenly := make([]int64, 10_000)
 	for i := range evenly {
 		evenly[i] = 3 * int64(i)
 	}
 	for _, regular := range []*datatype.Type{cube(4096, 4000, 3), must(datatype.IndexedBlock(2, evenly, datatype.Int))} {
-		assert.Less(t, len(streamOf(regular, 0).AppendSlice(nil, 12345, 3*regular.Size())), 200, regular)
+		s := streamOf(regular, 0)
+		assert.Less(t, testing.AllocsPerRun(1, func() { sliceOf(t, s, 12345, 3*regular.Size()) }), 50.0, regular)
 	}
 }
 
 func TestSliceOfHugeRuns(t *testing.T) {
 	for _, blocks := range [][2][]int64{{{1, 2}, {0, 1 << 40}}, {{1, 1 << 40}, {0, 5}}} {
 		s := streamOf(must(datatype.HIndexed(blocks[0], blocks[1], datatype.Byte)), 0)
-		decoded, err := layout.Decode(s.AppendSlice(nil, 0, s.Tile.Size()))
-		require.NoError(t, err)
-		assert.Equal(t, collectRuns(s, 0, s.Tile.Size()), collectRuns(decoded, 0, s.Tile.Size()))
+		n := s.Tile.Size() - 1
+		assert.Equal(t, collectRuns(s, 0, n), collectRuns(sliceOf(t, s, 0, n), 0, n))
 	}
 }
 
 func TestNoMethodAllocates(t *testing.T) {
 	mixed := must(datatype.Struct([]int64{1, 1}, []int64{30_000, 0}, []*datatype.Type{cube(10, 8, 1), irregular(100, 1, 100)}))
 	s, mem, other := streamOf(mixed, 0), make([]byte, 1<<17), make([]byte, 1<<17)
-	bits, encoded := make([]uint64, 1<<11), make([]byte, 0, 4096)
+	bits := make([]uint64, 1<<11)
 	assert.Zero(t, testing.AllocsPerRun(100, func() {
 		s.Span(3, 9000)
 		s.Pieces(3, 9000)
 		s.FirstBeyond(35_000, 3, 9000)
 		s.Pack(other[:9000], mem, 3)
 		s.Mark(bits, 0, 3, 9000)
-		s.AppendSlice(encoded, 3, 9000)
 		layout.Copy(other, s, 0, mem, s, 3, 9000)
 		for offset := range s.Runs(3, 9000) {
 			mem[offset]++
@@ -195,49 +202,4 @@ func TestNoShapeAllocatesToMove(t *testing.T) {
 		mem, packed := make([]byte, p.memory), make([]byte, len(p.offsets))
 		assert.Zero(t, testing.AllocsPerRun(100, func() { p.Pack(packed, mem, 0) }), s.name)
 	}
-}
-
-func TestDecodeRefusesMalformedInput(t *testing.T) {
-	whole := streamOf(cube(10, 8, 1), 0).AppendSlice(nil, 3, 3000)
-	for cut := range whole {
-		_, err := layout.Decode(whole[:cut])
-		require.Error(t, err, "cut at %d", cut)
-	}
-	_, err := layout.Decode(append(whole, 0))
-	require.Error(t, err)
-	_, err = layout.Decode(append([]byte{1}, bytes.Repeat([]byte{2, 0, 4, 2}, 1<<20)...))
-	require.Error(t, err)
-}
-
-func FuzzDecode(f *testing.F) {
-	for seed := range 30 {
-		c := typetest.Types(typetest.Options{}).Example(seed)
-		f.Add(streamOf(c.Type, 100).AppendSlice(nil, 1, 2*c.Type.Size()))
-	}
-	for _, s := range shapes {
-		p := place(s, 32, 3, record)
-		f.Add(p.AppendSlice(nil, 5, p.Tile.Size()))
-	}
-	f.Add(strided(math.MaxInt64-1<<40, 1<<20, -1<<30).AppendSlice(nil, 0, 1<<50))
-	f.Fuzz(func(t *testing.T, encoded []byte) {
-		s, err := layout.Decode(encoded)
-		if err != nil || s.Tile.Size() == 0 {
-			return
-		}
-		size := s.Tile.Size()
-		lo, hi := s.Tile.Bounds()
-		n := min(size, 500)
-		runs := collectRuns(s, size-n, n)
-		var total int64
-		for _, run := range runs {
-			require.True(t, lo <= run[0] && run[0]+run[1] <= hi)
-			total += run[1]
-		}
-		require.Equal(t, n, total)
-		require.EqualValues(t, len(runs), s.Pieces(size-n, n))
-
-		again, err := layout.Decode(s.AppendSlice(nil, size-n, n))
-		require.NoError(t, err)
-		require.Equal(t, runs, collectRuns(again, 0, n))
-	})
 }

@@ -204,16 +204,15 @@ func TestGrainAndMark(t *testing.T) {
 	})
 }
 
-func TestSliceRoundTrip(t *testing.T) {
+func TestSliceKeepsItsOffsets(t *testing.T) {
 	forSamples(t, func(t *rapid.T, s sample) {
-		decoded, err := layout.Decode(s.AppendSlice([]byte("kept"), s.pos, s.n)[4:])
-		require.NoError(t, err)
-		require.Equal(t, s.n, decoded.Tile.Size())
-		require.Equal(t, typetest.Runs(s.offsets), collectRuns(decoded, 0, s.n))
+		slice := sliceOf(t, s.Stream, s.pos, s.n)
+		require.Equal(t, s.n, slice.Tile.Size())
+		require.Equal(t, typetest.Runs(s.offsets), collectRuns(slice, 0, s.n))
 		if s.Order() == layout.Disjoint {
-			require.Equal(t, layout.Disjoint, decoded.Order())
-			require.Equal(t, s.n/2, decoded.BytesBelow(s.offsets[s.n/2]))
-			require.Equal(t, s.n, decoded.BytesBelow(1<<50))
+			require.Equal(t, layout.Disjoint, slice.Order())
+			require.Equal(t, s.n/2, slice.BytesBelow(s.offsets[s.n/2]))
+			require.Equal(t, s.n, slice.BytesBelow(1<<50))
 		}
 	})
 }
