@@ -29,7 +29,8 @@ func Save[T Element](ctx context.Context, c *comm.Comm, name string, block Block
 
 // StartSave is [Save] in the background. It takes a copy of data, so the program may go on changing
 // its array, and using c. It calls no file system. The context governs the save to its end.
-// Each pending save holds its copy, and c keeps the memory of the last one for the next.
+// Each pending save holds its copy, and c keeps the memory of the last one for the next. So only the
+// first pays for fresh pages, which cost several times the copying.
 //
 // [Pending.Wait] gives the outcome. If a rank's function returns without it, [comm.Run] waits for the
 // save and returns its error.
