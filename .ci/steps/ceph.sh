@@ -8,7 +8,7 @@ on_cephfs() {
   conform() {
     "$work/gompio" conform --dir "$CEPHBED/fs" --mpicc "scripts/peer cc $1" --launch "scripts/peer run $1 {n} $2 $CEPHBED/host" "${@:3}"
   }
-  # Both suites mostly wait for the servers, so they run side by side.
+  # These two mostly wait for the servers, so they run side by side.
   "$work/ceph.test" -test.v -test.timeout 10m -test.skip Failures &
   # The scenario left out makes no file call: MPICH's own MPI_Type_get_extent fails it.
   conform mpich "LD_PRELOAD=$work/libgompio.so" --exclude types/bounds/marked_member | grep -v '^PASS '

@@ -52,6 +52,7 @@ func typeOf(s *unix.Statfs_t) (magic uint32, mountType string) { return uint32(s
 
 func allocate(fd int, size int64) error { return unix.Fallocate(fd, 0, 0, size) }
 
+//nolint:unused // The drop-in flushes through libc.
 func flush(fd int) error { return unix.Fdatasync(fd) }
 
 func flushDirectory(fd int) error { return unix.Fsync(fd) }
