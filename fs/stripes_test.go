@@ -109,7 +109,8 @@ func TestEvenBlockDomains(t *testing.T) {
 
 func TestNoAggregation(t *testing.T) {
 	write, _ := measure(t, func(d driver.Driver) driver.Driver { return d }, mpiio.Info{"romio_cb_write": "disable"})
-	assert.Len(t, write.Requests, ranks*blocks)
+	assert.GreaterOrEqual(t, len(write.Requests), ranks*blocks)
+	assert.LessOrEqual(t, len(write.Requests), ranks*blocks+fileSize/stripe, "a block is cut only where a stripe ends")
 	assert.Equal(t, ranks, write.MostWriters)
 }
 
