@@ -81,6 +81,7 @@ type openFacts struct {
 
 	locking                              driver.Locking
 	remote, readable, coherent, mappable bool
+	mappingFillsHoles                    bool
 	latency                              time.Duration
 	bandwidth, alignment, window         int64
 	stripeSize                           int64
@@ -97,7 +98,8 @@ func (o *opener) facts() openFacts {
 		id: noValue, driver: exactly(digest(f.target.driver.Name())), mustMatch: exactly(int64(t.MustMatch)),
 		counter: f.private.counted.Load(),
 		locking: t.Locking, remote: t.Remote, readable: t.Readable, coherent: t.Coherent, mappable: t.Mappable,
-		latency: t.Latency, bandwidth: t.Bandwidth, alignment: t.Alignment, window: t.Window,
+		mappingFillsHoles: t.MappingFillsHoles,
+		latency:           t.Latency, bandwidth: t.Bandwidth, alignment: t.Alignment, window: t.Window,
 		stripeSize: t.StripeSize, stripeCount: t.StripeCount, queueDepth: t.QueueDepth,
 	}
 	if t.ID != 0 { // An unknown identity matches any.
@@ -118,6 +120,7 @@ func (a *openFacts) combine(b *openFacts) {
 	a.size, a.counter = max(a.size, b.size), max(a.counter, b.counter)
 	a.locking, a.remote = min(a.locking, b.locking), a.remote || b.remote
 	a.readable, a.coherent, a.mappable = a.readable && b.readable, a.coherent && b.coherent, a.mappable && b.mappable
+	a.mappingFillsHoles = a.mappingFillsHoles || b.mappingFillsHoles
 	a.latency, a.bandwidth = max(a.latency, b.latency), max(a.bandwidth, b.bandwidth)
 	a.alignment, a.window = max(a.alignment, b.alignment), max(a.window, b.window)
 	a.stripeSize, a.stripeCount = max(a.stripeSize, b.stripeSize), max(a.stripeCount, b.stripeCount)
@@ -126,6 +129,7 @@ func (a *openFacts) combine(b *openFacts) {
 
 func (a *openFacts) applyTo(t *driver.Traits) {
 	t.Locking, t.Remote, t.Readable, t.Coherent, t.Mappable = a.locking, a.remote, a.readable, a.coherent, a.mappable
+	t.MappingFillsHoles = a.mappingFillsHoles
 	t.Latency, t.Bandwidth, t.Alignment, t.Window = a.latency, a.bandwidth, a.alignment, a.window
 	t.StripeSize, t.StripeCount, t.QueueDepth = a.stripeSize, a.stripeCount, a.queueDepth
 }

@@ -141,16 +141,16 @@ func (f *file) drawMap() (c chart) {
 	for _, i := range sample(len(ranks)) {
 		record := f.records[ranks[i]]
 		m, line := record.Map, row{Rank: ranks[i], Total: Bytes(record.Total().Bytes).String()}
-		lane := 100.0
+		band := 100.0
 		if len(m.Rows[0]) > 0 && len(m.Rows[1]) > 0 {
-			lane = 50
+			band = 50
 		}
 		for direction, class := range []string{"read", "written"} {
 			for k, amount := range m.Rows[direction] {
 				if amount > 0 {
-					height, width := lane*max(min(ratio(amount, m.Step), 1), 0.08), 100*ratio(m.Step, end)
+					height, width := band*max(min(ratio(amount, m.Step), 1), 0.08), 100*ratio(m.Step, end)
 					title := fmt.Sprintf("%v %s, from %v on", Bytes(amount), class, Bytes(int64(k)*m.Step))
-					line.Boxes = append(line.Boxes, box{class, title, float64(k) * width, 100 - float64(direction)*(100-lane) - height, width, height})
+					line.Boxes = append(line.Boxes, box{class, title, float64(k) * width, 100 - float64(direction)*(100-band) - height, width, height})
 				}
 			}
 		}
