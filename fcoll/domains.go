@@ -22,6 +22,10 @@ func (g Geometry) Split(lo, hi int64, aggregators int, write bool) Domains {
 		aggregators = g.writersAmong(aggregators)
 	}
 	d := Domains{lo: lo, hi: hi, aggregators: int64(aggregators), perWindow: 1, cyclic: g.targets > 0 && aggregators > 1}
+	if !d.cyclic {
+		// A small access keeps to one aggregator even across a boundary, so that no other opens the file.
+		d.aggregators = min(d.aggregators, ceilDiv(hi-lo, g.smallestDomain))
+	}
 	d.segment = g.windowFor((hi - lo) / d.aggregators)
 	if d.cyclic {
 		// Starting on a whole cycle keeps stripe i with aggregator i mod n in every access.
@@ -30,8 +34,7 @@ func (g Geometry) Split(lo, hi int64, aggregators int, write bool) Domains {
 		d.perWindow = min(max(d.segment/d.unit, 1), ceilDiv(hi-d.base, cycle))
 	} else {
 		d.base = lo - lo%g.alignment
-		// A small access keeps to one aggregator even across a boundary, so that no other opens the file.
-		d.unit = roundUp(ceilDiv(hi-d.base, min(d.aggregators, ceilDiv(hi-lo, g.alignment))), g.alignment)
+		d.unit = roundUp(ceilDiv(hi-d.base, d.aggregators), g.alignment)
 		d.aggregators = ceilDiv(hi-d.base, d.unit)
 	}
 	d.segment = min(d.segment, d.unit)

@@ -31,6 +31,7 @@ type Geometry struct {
 	Window, Stripe int64
 
 	alignment      int64
+	smallestDomain int64 // for which another aggregator joins in
 	smallestWindow int64 // to which that of a small access may shrink
 	queueDepth     int   // windows of one aggregator in I/O at once
 	wanted         int   // aggregators; 0 for as many as the nodes allow
@@ -59,6 +60,9 @@ func GeometryFor(traits *driver.Traits, hints *access.Aggregation) Geometry {
 		g.Window -= g.Window % boundary
 	}
 	g.alignment, g.smallestWindow = roundUp(min(g.Window, smallestCut), boundary), g.Window
+	if g.smallestDomain = g.alignment; g.wanted == 0 {
+		g.smallestDomain = max(g.alignment, traits.SmallestDomain)
+	}
 	if !cached && hints.Window == 0 {
 		g.smallestWindow = max(smallestCut, access.RequestBytes(traits))
 	}

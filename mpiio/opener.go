@@ -84,7 +84,7 @@ type openFacts struct {
 	mappingFillsHoles                    bool
 	latency                              time.Duration
 	bandwidth, alignment, window         int64
-	stripeSize                           int64
+	stripeSize, smallestDomain           int64
 	stripeCount, queueDepth              int
 }
 
@@ -100,7 +100,7 @@ func (o *opener) facts() openFacts {
 		locking: t.Locking, remote: t.Remote, readable: t.Readable, coherent: t.Coherent, mappable: t.Mappable,
 		mappingFillsHoles: t.MappingFillsHoles,
 		latency:           t.Latency, bandwidth: t.Bandwidth, alignment: t.Alignment, window: t.Window,
-		stripeSize: t.StripeSize, stripeCount: t.StripeCount, queueDepth: t.QueueDepth,
+		smallestDomain: t.SmallestDomain, stripeSize: t.StripeSize, stripeCount: t.StripeCount, queueDepth: t.QueueDepth,
 	}
 	if t.ID != 0 { // An unknown identity matches any.
 		facts.id = exactly(int64(t.ID))
@@ -124,12 +124,12 @@ func (a *openFacts) combine(b *openFacts) {
 	a.latency, a.bandwidth = max(a.latency, b.latency), max(a.bandwidth, b.bandwidth)
 	a.alignment, a.window = max(a.alignment, b.alignment), max(a.window, b.window)
 	a.stripeSize, a.stripeCount = max(a.stripeSize, b.stripeSize), max(a.stripeCount, b.stripeCount)
-	a.queueDepth = max(a.queueDepth, b.queueDepth)
+	a.queueDepth, a.smallestDomain = max(a.queueDepth, b.queueDepth), max(a.smallestDomain, b.smallestDomain)
 }
 
 func (a *openFacts) applyTo(t *driver.Traits) {
 	t.Locking, t.Remote, t.Readable, t.Coherent, t.Mappable = a.locking, a.remote, a.readable, a.coherent, a.mappable
-	t.MappingFillsHoles = a.mappingFillsHoles
+	t.MappingFillsHoles, t.SmallestDomain = a.mappingFillsHoles, a.smallestDomain
 	t.Latency, t.Bandwidth, t.Alignment, t.Window = a.latency, a.bandwidth, a.alignment, a.window
 	t.StripeSize, t.StripeCount, t.QueueDepth = a.stripeSize, a.stripeCount, a.queueDepth
 }

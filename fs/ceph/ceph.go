@@ -26,6 +26,8 @@ const (
 	layoutAttribute = "ceph.file.layout"
 	// window is one object of the default layout. Larger requests are no faster.
 	window = 4 << 20
+	// smallestDomain was measured with scripts/cephbed. A lone writer buffers, and two send each write at once.
+	smallestDomain = 32 << 20
 )
 
 func init() { driver.Register(New()) }
@@ -103,7 +105,7 @@ func restripe(f *posix.File, name string, old layout, hints map[string]string) l
 }
 
 func describe(traits *driver.Traits, l layout) {
-	traits.Alignment, traits.Window = l.objectSize, window
+	traits.Alignment, traits.Window, traits.SmallestDomain = l.objectSize, window, smallestDomain
 	if l.stripeCount > 1 {
 		traits.Alignment, traits.StripeSize, traits.StripeCount = l.stripeUnit, l.stripeUnit, int(l.stripeCount)
 	}

@@ -159,6 +159,9 @@ type Traits struct {
 	Mappable bool
 	// MappingFillsHoles says that even a read of a mapped hole takes space, as it does on tmpfs.
 	MappingFillsHoles bool
+	// SmallestDomain is how many bytes one client moves faster than several do, where clients that
+	// share a file stop caching it.
+	SmallestDomain int64
 	// Latency is the rough fixed cost of one request, and Bandwidth the rough bytes per
 	// second of one client. Zero means those of a local page cache.
 	Latency   time.Duration

@@ -32,6 +32,8 @@ const (
 	faultCollision = 15000
 	// secondAgreement is what a read saves if it needs no exchange.
 	secondAgreement = 3000
+	// uncachedSlowdown is how much longer bytes take once clients stop caching.
+	uncachedSlowdown = 1.5
 	// assumedBandwidth stands in when a driver gives a latency but no bandwidth.
 	assumedBandwidth = 500 << 20
 	// assumedDepth stands in when a driver with latency does not say how many requests it can overlap.
@@ -51,6 +53,8 @@ type Costs struct {
 	Depth int
 	// Block is the stretch of the file whose requests queue behind each other.
 	Block int64
+	// SmallestDomain is as in [driver.Traits].
+	SmallestDomain int64
 	// Ranks have the file open, on so many Nodes.
 	Ranks, Nodes int
 }
@@ -67,7 +71,7 @@ func CostsOf(traits *driver.Traits, ranks, nodes int) Costs {
 	}
 	c.Read = Rate{max(float64(traits.Latency), cachedRead.Request), 1e9 / float64(cmp.Or(traits.Bandwidth, assumedBandwidth))}
 	c.Overwrite, c.Write, c.Depth = c.Read, c.Read, cmp.Or(traits.QueueDepth, assumedDepth)
-	c.Block = cmp.Or(traits.StripeSize, max(traits.Alignment, assumedBlock))
+	c.Block, c.SmallestDomain = cmp.Or(traits.StripeSize, max(traits.Alignment, assumedBlock)), traits.SmallestDomain
 	return c
 }
 

@@ -109,7 +109,9 @@ func (c *Costs) share(r *Request, ranks, pieces, spans float64) share {
 	case !c.Cached:
 		block := float64(c.Block)
 		s.queued = min(max((spans/block+ranks)/(float64(r.Hi-r.Lo)/block+1), 1), ranks)
-		s.sharing = max(ranks/nodes, 1)
+		if s.sharing = max(ranks/nodes, 1); ranks > 1 && nodes > 1 && r.Hi-r.Lo <= c.SmallestDomain {
+			s.sharing = ranks * uncachedSlowdown
+		}
 	case r.Write:
 		// Writers take turns at the inode's lock. Those who fill a lone rank's holes are among them.
 		s.queued = max(ranks, min(float64(c.Ranks), spans/bytes))
@@ -155,7 +157,7 @@ func (c *Costs) alone(r *Request, s share) Plan {
 func (c *Costs) twoPhase(r *Request) float64 {
 	bytes, span := float64(r.Bytes), float64(r.Hi-r.Lo)
 	windows := math.Ceil(span / float64(r.Window))
-	aggregators := min(float64(r.Aggregators), windows)
+	aggregators := min(float64(r.Aggregators), math.Ceil(span/float64(max(r.Window, c.SmallestDomain))))
 	// Holes are taken to be as long as pieces, and each to end a merged run.
 	runs := min(float64(r.Pieces), max(span-bytes, 0)/bytes*float64(r.Pieces)+windows)
 	merged := c.share(r, aggregators, runs, span)

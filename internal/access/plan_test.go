@@ -14,7 +14,7 @@ const kib, mib = 1 << 10, 1 << 20
 var (
 	localDisk = CostsOf(&driver.Traits{Mappable: true}, 2, 1)
 	tmpfs     = CostsOf(&driver.Traits{Mappable: true, MappingFillsHoles: true}, 2, 1)
-	cluster   = CostsOf(&driver.Traits{Latency: 400 * time.Microsecond, Bandwidth: 300 * mib, QueueDepth: 1, Alignment: 4 * mib}, 2, 2)
+	cluster   = CostsOf(&driver.Traits{Latency: 400 * time.Microsecond, Bandwidth: 300 * mib, QueueDepth: 1, Alignment: 4 * mib, SmallestDomain: 32 * mib}, 2, 2)
 )
 
 // strided is the access of ranks that each have count pieces, a stride apart. Each starts apart bytes after the one before.
@@ -83,6 +83,7 @@ func TestPlan(t *testing.T) {
 		{"remote interleaved writes are merged", &cluster, write, interleaved(1024, 47*kib), TwoPhase},
 		{"and so are reads", &cluster, read, interleaved(4096, 8*kib), TwoPhase},
 		{"small slabs share a request", &cluster, write, slabs(kib), TwoPhase},
+		{"middling ones leave one client its cache", &cluster, write, slabs(4 * mib), TwoPhase},
 		{"whole objects need no exchange", &cluster, write, slabs(64 * mib), Direct},
 	} {
 		plan := row.plan(row.costs, row.summary)
