@@ -12,7 +12,7 @@ const (
 	smallestVector = 4 << 10
 	maxVectors     = 1024
 	// smallestReservation is the size from which allocating ahead saves more than it costs.
-	smallestReservation = 64 << 10
+	smallestReservation = 128 << 10
 	// reservationStep bounds what a killed writer leaves allocated past the end of the file.
 	reservationStep = 8 << 20
 	// smallestTimed is the request beside which reading the clock twice costs nothing.

@@ -1,8 +1,6 @@
 package mpiio
 
 import (
-	"context"
-
 	"github.com/gompio/gompio/internal/access"
 	"github.com/gompio/gompio/internal/datatype/layout"
 )
@@ -16,6 +14,8 @@ const (
 	// A batch is copied once more for its exchange. Over a page cache that pays only while it stays
 	// in the processor's cache.
 	cachedBatchBytes, remoteBatchBytes = 512 << 10, 16 << 20
+	// longestJoinedRead is the average read that costs as much to copy as to make by itself.
+	longestJoinedRead = 8 << 10
 )
 
 // batchable reports whether an operation may share a batch.
@@ -58,8 +58,8 @@ func (f *File) summarize(ops batch) access.Summary {
 	return s
 }
 
-// exchangeBatch moves several operations as one transfer, through a buffer that holds them in a row.
-func (f *File) exchangeBatch(ctx context.Context, ops batch, all *access.Summary) error {
+// moveJoined moves several operations as one transfer, through a buffer that holds them in a row.
+func (ops batch) moveJoined(move func(*access.Transfer) (int64, error)) error {
 	joined := ops.join()
 	scratch := access.Borrow(joined.Length)
 	defer scratch.Return()
@@ -71,7 +71,7 @@ func (f *File) exchangeBatch(ctx context.Context, ops batch, all *access.Summary
 			rest = rest[t.Length:]
 		}
 	}
-	moved, err := f.exchange(ctx, ops[0].call, &joined, all)
+	moved, err := move(&joined)
 	rest := scratch.Bytes[:moved]
 	for _, op := range ops {
 		t := &op.transfer

@@ -77,6 +77,13 @@ func (f *File) readEarly(ctx context.Context, ops batch) (batch, access.Summary)
 		}
 		return ops, mine
 	}
+	// If that fails, each is read by itself, and so gets its own error.
+	if len(ops) > 1 && !ops[0].early && mine.Bytes/int64(len(ops)) < longestJoinedRead &&
+		ops.moveJoined(func(t *access.Transfer) (int64, error) { return f.bytes.Move(ctx, t) }) == nil {
+		for _, op := range ops {
+			op.early, op.earlyAt = true, f.writesSeen
+		}
+	}
 	for i, op := range ops {
 		if !op.early || op.earlyAt != f.writesSeen {
 			op.moved, op.err = f.runAlone(ctx, op)
@@ -143,7 +150,7 @@ func (f *File) moveTogether(ctx context.Context, ops batch, all *access.Summary)
 	case len(ops) == 1:
 		first.moved, err = f.exchange(ctx, first.call, &first.transfer, all)
 	default:
-		err = f.exchangeBatch(ctx, ops, all)
+		err = ops.moveJoined(func(t *access.Transfer) (int64, error) { return f.exchange(ctx, first.call, t, all) })
 	}
 	return err
 }

@@ -100,6 +100,15 @@ func TestHolesAreRewrittenOnlyWhereAllowed(t *testing.T) {
 	}
 }
 
+func TestUnderTheHintEveryLocalWriteLocks(t *testing.T) {
+	oneNode.withFile(t, 2, create, "", func(r rank) {
+		d, _ := r.Descriptor()
+		r.False(d.Write)
+		r.moved(r.started(r.IWriteAt(r.ctx, int64(r.me), text("x"))).Wait(r.ctx))
+		r.EqualValues(1, r.Stats().Locks)
+	}, mpiio.WithInfo(mpiio.Info{"romio_ds_write": "enable"}))
+}
+
 func TestLargeHolesStayUnallocated(t *testing.T) {
 	const cluster, stride, clusters = 256 << 10, 64 << 20, 4
 	pieces := datatype.Must(datatype.Vector(cluster/16, 8, 16, datatype.Byte))

@@ -138,16 +138,21 @@ func (f *File) applyHints(ctx context.Context, c call, settings hint.Settings) (
 }
 
 // tuneSieving decides whether writes may rewrite the holes between their pieces, for which all of
-// them must take locks. The program has to allow it, and a mapping makes it needless.
+// them must take locks. The program has to allow it. Where the file can be mapped, that pays only for
+// small writes to new pages, so it takes the hint, and the plan still chooses.
 func (f *File) tuneSieving() {
 	s := f.state()
 	read, write := s.hints.Sieving()
-	allowed := write.Choice == access.Enable || f.mode.has(UniqueOpen) && s.view.anyHoles
-	if !allowed || f.costs.Mappable || !f.mayRewriteHoles() {
+	allowed := write.Choice == access.Enable || f.mode.has(UniqueOpen) && s.view.anyHoles && !f.costs.Mappable
+	if !allowed || !f.mayRewriteHoles() {
 		write.Choice = access.Disable
+	} else if f.costs.Mappable {
+		write.Choice = access.Automatic
 	}
 	f.bytes.Tune(read, write)
 }
+
+func (f *File) writesLock() bool { return f.bytes.Sieving(true).Choice != access.Disable }
 
 func (f *File) mayRewriteHoles() bool {
 	return f.traits.Readable && (f.traits.Locking != driver.NoLocks || f.isSoleHandle())

@@ -2,6 +2,7 @@ package main
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -52,7 +53,7 @@ func execWith(library string, args []string) error {
 		return err
 	}
 	err = syscall.Exec(program, args, os.Environ())
-	if err == syscall.ENOEXEC { // A script with no #! line, which env and mpiexec give to the shell.
+	if errors.Is(err, syscall.ENOEXEC) { // A script with no #! line, which env and mpiexec give to the shell.
 		err = syscall.Exec("/bin/sh", slices.Concat([]string{"sh", program}, args[1:]), os.Environ())
 	}
 	return fmt.Errorf("exec %s: %w", program, err)

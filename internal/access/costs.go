@@ -7,19 +7,26 @@ import (
 )
 
 // A Rate is the time that a transfer takes, in nanoseconds.
-type Rate struct{ Request, Byte float64 }
+// The first smallRequest bytes of each request cost SmallByte more: the page cache works page by
+// page for small requests, and in large folios for the others.
+type Rate struct{ Request, Byte, SmallByte float64 }
 
-func (r Rate) of(requests, bytes float64) float64 { return requests*r.Request + bytes*r.Byte }
+const smallRequest = 32 << 10
+
+func (r Rate) of(requests, bytes float64) float64 {
+	return requests*r.Request + bytes*r.Byte + min(bytes, requests*smallRequest)*r.SmallByte
+}
 
 // The costs of a local page cache and of the engine itself. Only their ratios matter.
+// They were fitted on ext4, by forcing each method on the patterns of bench/mixbench.c.
 var (
 	cachedRead      = Rate{Request: 800, Byte: 0.08}
 	cachedOverwrite = Rate{Request: 700, Byte: 0.1}
-	cachedWrite     = Rate{Request: 1000, Byte: 0.5}
+	cachedWrite     = Rate{Request: 1000, Byte: 0.2, SmallByte: 0.4}
 	// A mapping pays for every page of the span, the holes included.
 	mappedRead      = Rate{Request: 300, Byte: 0.2}
-	mappedOverwrite = Rate{Request: 1000, Byte: 0.25}
-	mappedWrite     = Rate{Request: 7500, Byte: 0.65}
+	mappedOverwrite = Rate{Request: 1000, Byte: 0.15, SmallByte: 0.2}
+	mappedWrite     = Rate{Request: 9000, Byte: 0.35, SmallByte: 0.9}
 	// An exchange pays for each round, and for each byte that one rank hands to another.
 	exchangeInMemory = Rate{Request: 1000, Byte: 0.06}
 	exchangeByWire   = Rate{Request: 30000, Byte: 0.5}
@@ -30,6 +37,8 @@ const (
 	copyInCache, copyFromMemory = 0.04, 0.08
 	// faultCollision is a sleep: a rank that faults on a page waits so for another who has.
 	faultCollision = 15000
+	// listingRun is what an aggregator spends on each run that merging leaves.
+	listingRun = 30
 	// secondAgreement is what a read saves if it needs no exchange.
 	secondAgreement = 3000
 	// uncachedSlowdown is how much longer bytes take once clients stop caching.
@@ -69,7 +78,7 @@ func CostsOf(traits *driver.Traits, ranks, nodes int) Costs {
 		c.Mappable, c.MapsReads = traits.Mappable, traits.Mappable && !traits.MappingFillsHoles
 		return c
 	}
-	c.Read = Rate{max(float64(traits.Latency), cachedRead.Request), 1e9 / float64(cmp.Or(traits.Bandwidth, assumedBandwidth))}
+	c.Read = Rate{Request: max(float64(traits.Latency), cachedRead.Request), Byte: 1e9 / float64(cmp.Or(traits.Bandwidth, assumedBandwidth))}
 	c.Overwrite, c.Write, c.Depth = c.Read, c.Read, cmp.Or(traits.QueueDepth, assumedDepth)
 	c.Block, c.SmallestDomain = cmp.Or(traits.StripeSize, max(traits.Alignment, assumedBlock)), traits.SmallestDomain
 	return c

@@ -129,18 +129,19 @@ func (c *Costs) alone(r *Request, s share) Plan {
 	case r.Write:
 		rate, mapped = c.Overwrite, mappedOverwrite
 	}
-	requests := func(n, bytes float64) float64 {
+	requests := func(rate Rate, n, bytes float64) float64 {
 		return rate.of(max(n/float64(c.Depth), 1)*s.queued, bytes*s.sharing)
 	}
 	never := math.Inf(1)
-	p := Plan{Direct, [methods]float64{requests(s.pieces, s.bytes), never, never, never}}
+	p := Plan{Direct, [methods]float64{requests(rate, s.pieces, s.bytes), never, never, never}}
 	if s.pieces == 1 {
 		return p
 	}
 	if r.Sieving.Choice != Disable {
-		sieved := requests(math.Ceil(s.span/float64(r.Sieving.Buffer)), s.span)
+		steps := math.Ceil(s.span / float64(r.Sieving.Buffer))
+		sieved := requests(c.Read, steps, s.span)
 		if r.Write {
-			sieved *= 2
+			sieved += requests(rate, steps, s.span)
 		}
 		p.consider(Sieved, sieved+s.bytes*copyInCache)
 	}
@@ -170,6 +171,9 @@ func (c *Costs) twoPhase(r *Request) float64 {
 	rounds := min(math.Ceil(windows/aggregators), runs)
 	moving := exchange.of(rounds, bytes/float64(r.Ranks))
 	busy := io.times[io.Method]
+	if r.Write {
+		busy += merged.pieces * listingRun
+	}
 	if c.Cached { // The same cores do both, but for the time that they queue.
 		return max(busy, busy/merged.queued+moving) + moving/rounds
 	}

@@ -67,6 +67,7 @@ func TestPlan(t *testing.T) {
 		{"large holes are not allocated", &localDisk, write, strided(1, 4096, 64, 64*kib, 0), Direct},
 		{"a few pieces are not worth new pages", &localDisk, write, alone(2, kib), Direct},
 		{"but are worth old ones", &localDisk, overwrite, alone(2, kib), Mapped},
+		{"small steps to new pages are sieved, if allowed", &localDisk, writeOverHoles, alone(20, 64), Sieved},
 		{"a tiny read is mapped", &localDisk, read, alone(4, 100), Mapped},
 		{"unless that fills holes", &tmpfs, read, alone(4, 100), Sieved},
 		{"a larger one is sieved", &localDisk, read, alone(1024, 100), Sieved},

@@ -37,7 +37,9 @@ func (c *contribution) fill(v *vector) {
 			c.words[i] = word
 		}
 	}
-	c.signature = v.signature
+	if c.signature != v.signature {
+		c.signature = v.signature
+	}
 }
 
 // vertex is a place in the tree. Calls alternate between its two contributions: a rank can be only
