@@ -15,8 +15,8 @@ const (
 	smallestShifted = 4 * pageSize
 )
 
-// slowWhenLeading holds on AMD's processors from Zen 3 on.
-var slowWhenLeading = cpuid.CPU.VendorID == cpuid.AMD && cpuid.CPU.Has(cpuid.ERMS)
+// slowWhenLeading holds on AMD's processors of Zen 3's family. Zen 5 is as fast without the detour.
+var slowWhenLeading = cpuid.CPU.VendorID == cpuid.AMD && cpuid.CPU.Family == 0x19 && cpuid.CPU.Has(cpuid.ERMS)
 
 // awkwardLead returns how much further into its page a buffer lies than the file's bytes, if that
 // makes a read from the page cache slow, and otherwise 0. On x86 the kernel copies with REP MOVSB,

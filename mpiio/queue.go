@@ -127,9 +127,10 @@ func (q *queue) work() {
 	q.workers--
 }
 
-// mayWork reports whether a worker should run the head of the queue. It makes way for a waiter.
+// mayWork reports whether a worker should run the head of the queue. It makes way for a waiter,
+// since two threads would only queue at a page cache.
 func (q *queue) mayWork() bool {
-	return q.head != nil && (q.eager() || q.due && q.waiters == 0 && (!q.ordered || q.running == 0))
+	return q.head != nil && (q.eager() || q.due && q.waiters == 0 && q.running == 0)
 }
 
 func (q *queue) runAsWorker() {
