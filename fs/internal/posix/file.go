@@ -41,6 +41,7 @@ type File struct {
 
 	direct    atomic.Bool // the page cache is bypassed because it is not coherent
 	switching sync.Mutex
+	uncached  uncachedReader
 
 	dirty    atomic.Bool // changed through this handle since the last flush began
 	surplus  atomic.Bool // blocks may be reserved past the end
@@ -92,7 +93,13 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	if f.direct.Load() {
 		p = p[:min(len(p), maxDirectRead)]
 	}
-	read := func() (int, error) { return sysPread(f.Fd(), p, offset) }
+	read := func() (int, error) {
+		fd, err := f.readingFd()
+		if err != nil {
+			return 0, err
+		}
+		return sysPread(fd, p, offset)
+	}
 	n, err := f.transfer(read)
 	if n == 0 && err == nil && f.writesThrough() {
 		n, err = f.readPastStaleEnd(offset, read)
@@ -217,6 +224,7 @@ func (f *File) Close() error {
 	if fd < 0 {
 		return fs.ErrClosed
 	}
+	f.uncached.close()
 	return cmp.Or(lost, sysClose(fd))
 }
 

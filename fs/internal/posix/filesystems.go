@@ -38,6 +38,8 @@ type fileSystem struct {
 	flushRefreshes bool
 	// losesWakeUps says that a call may sleep for ever, unless [File.keepAwake] watches it.
 	losesWakeUps bool
+	// daemonKeepsStaleData says that direct reads need an [uncachedReader].
+	daemonKeepsStaleData bool
 
 	// noLocks says why range locks cannot be relied on. Otherwise they hold between clients, on
 	// a mount that has the option locksNeed and none of locksLostBy.
@@ -112,7 +114,10 @@ var fileSystems = []*fileSystem{
 		sameInodes: true, locksNeed: "flock", locksLostBy: []string{"localflock", "noflock"},
 	},
 	// Seen with scripts/cephbed: the kernel keeps pages that the daemon may no longer cache.
-	{driver: "ceph", types: []string{"fuse.ceph-fuse"}, coherence: stalePages, network: cephFUSE, sameInodes: true, losesWakeUps: true},
+	{
+		driver: "ceph", types: []string{"fuse.ceph-fuse"}, coherence: stalePages, network: cephFUSE, sameInodes: true,
+		losesWakeUps: true, daemonKeepsStaleData: true,
+	},
 	// The kernel client, by Ceph's manual on LazyIO: it stops caching a file that others write.
 	{driver: "ceph", magics: []uint32{0x00C36400}, coherence: coherentCaches, network: cephKernel, sameInodes: true},
 	// ROMIO has the type, trusts the caches and the locks, and aligns to the block size.

@@ -40,6 +40,8 @@ func flush(fd int) error {
 
 func flushDirectory(fd int) error { return flush(fd) }
 
+const openDirect = 0
+
 func setDirect(fd int, on bool) error {
 	value := 0
 	if on {

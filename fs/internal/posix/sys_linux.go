@@ -57,8 +57,9 @@ func flush(fd int) error { return unix.Fdatasync(fd) }
 
 func flushDirectory(fd int) error { return unix.Fsync(fd) }
 
-// setDirect changes an open descriptor. A FUSE daemon then keeps its own, coherent cache, which
-// it would bypass too if the file had been opened with the flag.
+const openDirect = unix.O_DIRECT
+
+// setDirect changes an open descriptor. A FUSE daemon does not hear of it, and goes on buffering writes.
 func setDirect(fd int, on bool) error {
 	flags := 0
 	if on {
