@@ -149,6 +149,9 @@ func (f *File) Sieving(write bool) access.Sieving {
 	return f.tuning.Load().read
 }
 
+// WritesLock reports whether every write takes a lock, as it must while any may rewrite holes.
+func (f *File) WritesLock() bool { return f.Sieving(true).Choice != access.Disable }
+
 // Hold runs body with a range locked, for transfers marked Locked.
 func (f *File) Hold(ctx context.Context, lo, hi int64, exclusive bool, body func() error) error {
 	h, err := f.opened()

@@ -22,7 +22,7 @@ func (f *File) Move(ctx context.Context, t *access.Transfer) (moved int64, err e
 	if t.Length == 0 {
 		return 0, nil
 	}
-	if !t.Write || t.Locked || f.Sieving(true).Choice == access.Disable {
+	if !t.Write || t.Locked || !f.WritesLock() {
 		return f.move(ctx, t)
 	}
 	lo, hi, _ := t.File.Span(t.FilePos, t.Length)

@@ -26,7 +26,7 @@ func (f *File) Descriptor() (d Descriptor, ok bool) {
 	}
 	system, ok := f.bytes.Handle().(interface{ Fd() int })
 	if ok {
-		d = Descriptor{system.Fd(), v.stream.Offset(0), v.etypeSize, !f.mode.has(WriteOnly), !f.mode.has(ReadOnly) && !f.writesLock(), fbtl.PlainLimit()}
+		d = Descriptor{system.Fd(), v.stream.Offset(0), v.etypeSize, !f.mode.has(WriteOnly), !f.mode.has(ReadOnly) && !f.bytes.WritesLock(), fbtl.PlainLimit()}
 	}
 	if d.Write {
 		f.writesUnseen.Store(true)

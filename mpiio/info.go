@@ -152,8 +152,6 @@ func (f *File) tuneSieving() {
 	f.bytes.Tune(read, write)
 }
 
-func (f *File) writesLock() bool { return f.bytes.Sieving(true).Choice != access.Disable }
-
 func (f *File) mayRewriteHoles() bool {
 	return f.traits.Readable && (f.traits.Locking != driver.NoLocks || f.isSoleHandle())
 }

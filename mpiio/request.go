@@ -174,7 +174,7 @@ func (f *File) postCollective(r *Request, invalid error) {
 // cheap reports whether an independent operation costs less than a hand-off, and can wait for nobody.
 func (f *File) cheap(op *operation) bool {
 	t := &op.transfer
-	if t.Length == 0 || !f.costs.Mappable || op.atomic || op.convert != nil || t.Write && f.writesLock() {
+	if t.Length == 0 || !f.costs.Mappable || op.atomic || op.convert != nil || t.Write && f.bytes.WritesLock() {
 		return t.Length == 0
 	}
 	plan := f.costs.Plan(&access.Request{Summary: f.bytes.Summary(t, 0, t.Length), Write: t.Write, Sieving: f.bytes.Sieving(t.Write)})

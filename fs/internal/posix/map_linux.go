@@ -52,8 +52,11 @@ func (f *File) Prepare(offset, length int64) {
 	if length >= smallestPrepared {
 		f.Reserve(offset, length)
 	}
+	if f.mount.magic != magicExt4 {
+		return
+	}
 	source, err := unreadable()
-	if err != nil || f.mount.magic != magicExt4 {
+	if err != nil {
 		return
 	}
 	page := int64(os.Getpagesize())
