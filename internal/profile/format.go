@@ -55,6 +55,9 @@ const OtherFiles = "(other files)"
 // OtherCalls stands for the kinds of call that did not fit.
 const OtherCalls = "other"
 
+// OtherRanks stands for the ranks that were waited for least.
+const OtherRanks = -1
+
 // A File is what one rank did with one name, over all its opens.
 type File struct {
 	Name string `json:"name"`

@@ -117,6 +117,28 @@ func TestSeriesKeepsItsSumInFewSteps(t *testing.T) {
 	})
 }
 
+func TestDelaysKeepTheirSumAndTheLatestRank(t *testing.T) {
+	var delays map[int]time.Duration
+	addDelay(&delays, Delay{77, time.Hour})
+	for rank := range 50 {
+		addDelay(&delays, Delay{rank, time.Second})
+	}
+	assert.Len(t, delays, namedRanks+1)
+	assert.Equal(t, time.Hour, delays[77])
+	assert.Equal(t, (50-namedRanks+1)*time.Second, delays[OtherRanks])
+}
+
+func BenchmarkRecord(b *testing.B) {
+	r, name := Recorder{log: newLog(nil, 0)}, "data"
+	e := Event{Call: "write_all", Counted: true, Transfers: true, Time: Times{IO: 900, Copy: 200, Wait: 400}, Bytes: 4096, Pieces: 1}
+	for b.Loop() {
+		e.Start, e.Lo, e.Hi = e.Start+2000, e.Hi, e.Hi+e.Bytes
+		r.Enter(&name, &e.Call, e.Start)
+		r.Leave()
+		r.Record(name, &e)
+	}
+}
+
 func TestAnyJobFitsInOneFileAndKeepsItsTotals(t *testing.T) {
 	for _, size := range []int{1, 1 << 20} {
 		folder := t.TempDir()

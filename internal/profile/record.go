@@ -90,9 +90,10 @@ func (l *rankLog) record(name string, e *Event) {
 	c.LongestLate = max(c.LongestLate, e.Late.Time)
 	addDelay(&c.Late, e.Late)
 	addDelay(&c.Slow, e.Slow)
-	for phase, d := range e.Time {
+	start := int64(max(e.Start, 0))
+	for phase, d := range &e.Time {
 		if d > 0 {
-			l.rank.Timeline.add(phase, int64(max(e.Start, 0)), int64(max(e.Start, 0)+total), int64(d))
+			l.rank.Timeline.add(phase, start, start+int64(total), int64(d))
 		}
 	}
 	c.Count += count(e.Counted)
@@ -132,7 +133,7 @@ func (c *Calls) addBucket(b Bucket) {
 	c.Sizes[i].Time += b.Time
 }
 
-// addDelay keeps the ranks that cost the most. One that is new takes the place of the cheapest.
+// addDelay keeps the ranks that cost the most. One that is new moves the cheapest into OtherRanks.
 func addDelay(delays *map[int]time.Duration, d Delay) {
 	if d.Time <= 0 {
 		return
@@ -142,12 +143,13 @@ func addDelay(delays *map[int]time.Duration, d Delay) {
 	}
 	byRank := *delays
 	if byRank[d.Rank] += d.Time; len(byRank) > namedRanks {
-		cheapest := d.Rank
+		cheapest := OtherRanks
 		for rank, waited := range byRank {
-			if cheapest == d.Rank || rank != d.Rank && waited < byRank[cheapest] {
+			if rank != d.Rank && rank != OtherRanks && (cheapest == OtherRanks || waited < byRank[cheapest]) {
 				cheapest = rank
 			}
 		}
+		byRank[OtherRanks] += byRank[cheapest]
 		delete(byRank, cheapest)
 	}
 }

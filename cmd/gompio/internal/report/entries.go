@@ -15,6 +15,7 @@ type file struct {
 	// ranks is the size of the largest communicator that opened it.
 	ranks   int
 	remote  bool
+	hosts   map[string]bool
 	hints   map[string]string
 	records map[int]*profile.File
 	entries entries
@@ -37,12 +38,12 @@ func gather(job *profile.Job) (files []*file) {
 		for _, record := range rank.Files {
 			f := byName[record.Name]
 			if f == nil {
-				f = &file{name: Text(record.Name), hints: map[string]string{}, records: map[int]*profile.File{}}
+				f = &file{name: Text(record.Name), hosts: map[string]bool{}, hints: map[string]string{}, records: map[int]*profile.File{}}
 				byName[record.Name], files = f, append(files, f)
 			}
 			f.ranks, f.remote, f.driver = max(f.ranks, record.Ranks), f.remote || record.Remote, cmp.Or(f.driver, Text(record.Driver))
 			maps.Copy(f.hints, record.Hints)
-			f.records[rank.Rank] = record
+			f.records[rank.Rank], f.hosts[rank.Host] = record, true
 			for _, call := range slices.Sorted(maps.Keys(record.Calls)) {
 				f.entries = append(f.entries, entry{record.Calls[call], rank.Rank, f, call})
 			}
@@ -66,14 +67,15 @@ func (e entry) collective() bool {
 
 func (e entry) time() Seconds { return seconds(e.Time.Total()) }
 
-// ownTime leaves out the wait for ranks that came late, which is no fault of the call.
-func (e entry) ownTime() Seconds {
-	own := e.Time.Total()
+// lateTime is the wait for ranks that came late. That is no fault of the call, so ownTime leaves it out.
+func (e entry) lateTime() (late Seconds) {
 	for _, d := range e.Late {
-		own -= d
+		late += seconds(d)
 	}
-	return seconds(max(own, 0))
+	return late
 }
+
+func (e entry) ownTime() Seconds { return max(e.time()-e.lateTime(), 0) }
 
 func named(calls ...string) func(entry) bool {
 	return func(e entry) bool { return slices.Contains(calls, e.call) }
@@ -129,6 +131,7 @@ func worst[T number](es entries, value func(entry) T) T {
 }
 
 func (e entry) count() Count { return Count(e.Count) }
+func (e entry) bytes() Bytes { return Bytes(e.Bytes) }
 
 // files and calls return the names that occur, in order.
 func (es entries) files() []Text { return distinct(es, func(e entry) Text { return e.file.name }) }

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -123,7 +122,8 @@ func (f *file) interleaved(write bool) bool {
 	for k := range all {
 		total, alone = total+all[k], alone+largest[k]
 	}
-	return f.ranks > 1 && ratio(total-alone, total) >= 0.25
+	// Ranks may share a file that each opened by itself.
+	return (f.ranks > 1 || f.name != profile.OtherFiles) && ratio(total-alone, total) >= 0.25
 }
 
 // scattered returns the calls whose small pieces lie between those of other ranks.
@@ -164,8 +164,9 @@ func (r *Report) useCollectives() Finding {
 
 func (r *Report) syncTime() Finding {
 	// Sync-barrier-sync takes two for each open, and one at the end is what makes a file durable.
-	const fewest, fewestReopened, longRare = 5, 16, 2
+	const fewest, fewestReopened, longRare, requestsPerSync = 5, 10, 2, 64
 	syncs := r.entries.where(named("sync"))
+	count, written := worst(syncs, entry.count), worst(r.entries.where(entry.writes), entry.bytes)
 	often := syncs.where(func(e entry) bool {
 		opens := cmp.Or(e.file.records[e.rank].Calls["open"], new(profile.Calls)).Count
 		return e.Count >= fewest && e.Count > 2*opens || e.Count >= fewestReopened && e.file.name != profile.OtherFiles
@@ -178,48 +179,15 @@ func (r *Report) syncTime() Finding {
 		return Finding{Gain: all, Evidence: evidence(syncs), Change: "Sync only the files that must survive a crash. " +
 			"Closing a file is enough to show its data to later opens."}
 	}
-	if !matters(gain, r.entries) {
+	if matters(gain, r.entries) && len(often) > 0 {
+		return Finding{Gain: gain, Evidence: evidence(often), Change: "Call MPI_File_sync once, when the data must be durable, " +
+			"and not after each write. Each sync waits for the storage."}
+	}
+	gain = worst(syncs, entry.ownTime) * Seconds(1-ratio(1, count))
+	if count < 2*fewestReopened || ratio(written, count) >= requestsPerSync*syncs[0].file.requestBytes() || !matters(gain, r.entries) {
 		return Finding{}
 	}
-	return Finding{Gain: gain, Evidence: evidence(often), Change: "Call MPI_File_sync once, when the data must be durable, " +
-		"and not after each write. Each sync waits for the storage."}
-}
-
-// median counts absent values as zeros, up to n in all.
-func median(values map[int]Seconds, n int) Seconds {
-	sorted := slices.Sorted(maps.Values(values))
-	if i := (n-1)/2 - (n - len(sorted)); i >= 0 && i < len(sorted) {
-		return sorted[i]
-	}
-	return 0
-}
-
-func (r *Report) lateRank() Finding {
-	// Ranks that share cores are all late now and then, so one rank must stand out, and a single wait must be long.
-	const leastWait, leastSingleWait, leastShare, lead = 0.1, 0.4, 0.25, 3
-	late, longest := map[int]Seconds{}, map[int]Seconds{}
-	for _, e := range r.entries {
-		for rank, d := range e.Late {
-			late[rank] += Seconds(ratio(seconds(d), max(min(e.file.ranks, len(e.file.records))-1, 1)))
-			longest[rank] = max(longest[rank], seconds(min(d, e.LongestLate)))
-		}
-	}
-	rank, waited := greatest(late)
-	usual := median(late, r.Size)
-	// A rank that is late from its own reads and writes is a matter of imbalance.
-	alone := byRank(r.entries.where(entry.independent), entry.time)
-	gain := waited - usual - max(alone[rank]-median(alone, len(r.Ranks)), 0)
-	if gain-longest[rank] < leastWait && gain < leastSingleWait || waited < lead*usual || gain < min(leastShare*r.InCalls, 1) {
-		return Finding{}
-	}
-	es := r.entries.where(func(e entry) bool { return seconds(e.Late[rank]) >= waited/100 })
-	return Finding{
-		Gain: gain,
-		Evidence: fmt.Sprintf("On average the others waited %v for rank %d to come to collective calls: %s on %s.",
-			waited, rank, list(es.calls()), list(es.files())),
-		Change: fmt.Sprintf("Look at what rank %d does before these calls, and share that work out. "+
-			"Or let the others go on, with nonblocking calls such as MPI_File_iwrite_all.", rank),
-	}
+	return Finding{Gain: gain, Evidence: evidence(syncs), Change: "Put the small files into one, and sync that once. Each sync waits for the storage."}
 }
 
 func (r *Report) imbalance() Finding {
@@ -228,7 +196,7 @@ func (r *Report) imbalance() Finding {
 	if ranks == 1 && !r.Partial && r.job.Stride == 1 {
 		ranks = r.Size // One rank does it all.
 	}
-	rank, most := greatest(byRank(transfers, func(e entry) Bytes { return Bytes(e.Bytes) }))
+	rank, most := greatest(byRank(transfers, entry.bytes))
 	others, mine := Bytes(ratio(r.Moved()-most, ranks-1)), func(e entry) bool { return e.rank == rank }
 	es := transfers.where(mine)
 	gain := es.total(entry.ownTime) * Seconds(1-ratio(ratio(r.Moved(), ranks), most))
@@ -244,15 +212,17 @@ func (r *Report) imbalance() Finding {
 }
 
 func (r *Report) manyOpens() Finding {
-	// An open is worth its cost if it serves the bytes of so many requests.
-	const fewest, fewestAgain, requestsPerOpen, leastShare = 128, 30, 256, 0.15
+	// An open is worth its cost if it serves the bytes of so many requests. The less it serves, the fewer are too many.
+	const fewest, fewestAgain, requestsPerOpen, fewestTiny, requestsIfTiny, leastShare = 128, 30, 256, 24, 16, 0.15
 	rank, opens := greatest(byRank(r.entries.where(named("open")), entry.count))
 	mine := r.entries.where(func(e entry) bool { return e.rank == rank })
 	es := mine.where(named("open", "close"))
 	spent, bytes := es.total(entry.ownTime), ratio(mine.sum().Bytes, opens)
 	many := opens >= fewest || worst(mine.where(named("open")), func(e entry) Count { return e.count() - 1 }) >= fewestAgain
+	servesUnder := func(requests float64) bool { return bytes < requests*es[0].file.requestBytes() }
+	wasted := many && servesUnder(requestsPerOpen) || opens >= fewestTiny && servesUnder(requestsIfTiny)
 	// Closes that flush are not the fault, so a long time alone proves nothing.
-	if !many || bytes >= requestsPerOpen*es[0].file.requestBytes() || spent < min(leastShare*mine.total(entry.ownTime), 0.1) {
+	if !wasted || spent < min(leastShare*mine.total(entry.ownTime), 0.1) {
 		return Finding{}
 	}
 	return Finding{

@@ -106,6 +106,19 @@ func hinted(info mpiio.Info) func(program, bool) {
 	}
 }
 
+// smallFiles writes and syncs 24 files, or else one.
+func smallFiles(slowKind string) func(program, bool) {
+	return func(p program, faulty bool) {
+		for range choose(faulty, 24, 1) {
+			p.path += "+"
+			p.with(func(f *mpiio.File) {
+				done(f.WriteOrdered(p.ctx, zeros(choose[int64](faulty, kib, 24*kib))))
+				check(f.Sync(p.ctx))
+			}, slow(slowKind, 10*time.Millisecond, 0))
+		}
+	}
+}
+
 var twins = []struct {
 	id, evidence string
 	run          func(p program, faulty bool)
@@ -151,6 +164,39 @@ var twins = []struct {
 				done(f.WriteAtAll(p.ctx, p.me*mib, zeros(kib)))
 			}
 		}, slow("write", choose(faulty, 0, 200*time.Millisecond), 0)) // Noise is a small share of slow writes.
+	}},
+	{"late-rank", "not always the same", func(p program, faulty bool) {
+		p.with(func(f *mpiio.File) {
+			for step := range choose[int64](faulty, 6, 2) {
+				if faulty && p.me == step%testRanks {
+					time.Sleep(100 * time.Millisecond)
+				}
+				done(f.WriteAtAll(p.ctx, p.me*mib, zeros(kib)))
+			}
+		}, slow("write", choose(faulty, 0, 200*time.Millisecond), 0))
+	}},
+	{"use-collectives", "1,536 independent calls", func(p program, faulty bool) {
+		alone, err := p.comm.Split(p.ctx, int(p.me), 0)
+		check(err)
+		program{p.ctx, alone, p.path, p.me}.with(func(f *mpiio.File) {
+			for i := range int64(512) {
+				done(f.WriteAt(p.ctx, 64*choose(faulty, i*testRanks+p.me, p.me*512+i), zeros(64)))
+			}
+		}, slow("write", 100*time.Microsecond, 0))
+	}},
+	{"sync-time", "24 syncs", smallFiles("sync")},
+	{"many-opens", "24 opens", smallFiles("open")},
+	{"harmful-hint", "cb_nodes=1 left the I/O of 3 ranks", func(p program, faulty bool) {
+		p.with(func(f *mpiio.File) {
+			check(f.SetSize(p.ctx, 4*testRanks*mib))
+			done(f.ReadAtAll(p.ctx, 4*p.me*mib, zeros(4*mib)))
+		}, slow("read", 0, 10*time.Millisecond), mpiio.WithInfo(mpiio.Info{"romio_cb_read": "enable", "cb_nodes": choose(faulty, "1", "3")}))
+	}},
+	{"harmful-hint", "gompio_shared_windows=disable", func(p program, faulty bool) {
+		p.with(func(f *mpiio.File) {
+			p.interleave(f)
+			done(f.WriteAll(p.ctx, zeros(8*mib)))
+		}, mpiio.WithInfo(mpiio.Info{"gompio_shared_windows": choose(faulty, "disable", "enable")}))
 	}},
 	{"imbalance", "Rank 2 moved 7 MiB", func(p program, faulty bool) {
 		p.with(func(f *mpiio.File) {
@@ -204,6 +250,18 @@ func TestAHealthyJobHasNoFindings(t *testing.T) {
 	})
 	assert.Empty(t, r.Findings)
 	assert.Equal(t, [2]Bytes{3 * mib, 3*mib + 1600}, [2]Bytes{r.Read, r.Written})
+}
+
+func TestARankWithMoreToReadIsNotLate(t *testing.T) {
+	r := reportOn(t, func(p program) {
+		p.with(func(f *mpiio.File) {
+			check(f.SetSize(p.ctx, 32*mib))
+			for range 4 {
+				done(f.ReadAtAll(p.ctx, 8*p.me*mib, zeros(choose[int64](p.me == 1, 4*mib, kib))))
+			}
+		}, slow("read", 0, 40*time.Millisecond))
+	})
+	assert.Equal(t, []string{"imbalance"}, ids(r))
 }
 
 func TestTheCostliestFindingComesFirst(t *testing.T) {

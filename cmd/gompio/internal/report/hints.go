@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gompio/gompio/internal/profile"
 )
 
 // A harm is what one hint did to some calls on a file.
@@ -22,7 +24,7 @@ func (r *Report) harmfulHint() Finding {
 		if len(f.hints) == 0 {
 			continue
 		}
-		for _, h := range slices.Concat(f.harms(true), f.harms(false)) {
+		for _, h := range slices.Concat(f.harms(true), f.harms(false), f.exchangeHarms()) {
 			value, given := f.hints[h.key]
 			if gain := worst(h.entries, h.gain); !given || gain <= 0 || !matters(gain, h.entries) {
 				continue
@@ -100,6 +102,32 @@ func (f *file) harms(write bool) []harm {
 		wasteful := alone.where(func(e entry) bool { return write && !f.remote || ratio(e.Span-e.Bytes, e.Pieces) > f.requestBytes() })
 		harms = append(harms, harm{sieving, "moved the holes between the pieces too", wasteful,
 			func(e entry) Seconds { return e.ownTime() * Seconds(ratio(e.Span-e.Bytes, e.Span)) }})
+	}
+	return harms
+}
+
+// exchangeHarms is harms for the hints that say who takes part in an exchange, and how.
+func (f *file) exchangeHarms() (harms []harm) {
+	es := f.entries.where(func(e entry) bool { return e.TwoPhase > 0 })
+	if len(es) == 0 {
+		return nil
+	}
+	if f.hints["gompio_shared_windows"] == "disable" && len(f.hosts) < len(f.records) {
+		harms = append(harms, harm{"gompio_shared_windows", "had the ranks of a node send messages to each other", es,
+			func(e entry) Seconds { return min(seconds(e.Time[profile.Exchange]), e.ownTime()) / 2 }})
+	}
+	// Each host has its own link to a file server. On a local disk ranks read side by side, but write in turn.
+	aggregators, useful := f.records[es[0].rank].Aggregators, len(f.hosts)
+	if !f.remote {
+		es, useful = es.where(entry.reads), f.ranks
+	}
+	if aggregators < 1 || 2*aggregators > useful {
+		return harms
+	}
+	effect := fmt.Sprintf("left the I/O of %s on %s to %s", plural(f.ranks, "rank"), plural(len(f.hosts), "host"), plural(aggregators, "aggregator"))
+	for _, key := range []string{"cb_nodes", "cb_config_list"} {
+		harms = append(harms, harm{key, effect, es,
+			func(e entry) Seconds { return seconds(e.Time[profile.IO]) * Seconds(1-ratio(aggregators, useful)) }})
 	}
 	return harms
 }
