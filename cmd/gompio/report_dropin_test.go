@@ -34,4 +34,14 @@ func TestReportOnTheDropIn(t *testing.T) {
 		assert.Equal(t, map[string]int{"open": 2, "write_at": twin.writes, "close": 2}, counts)
 		assert.Equal(t, twin.name == "faulty", slices.Contains(r.Findings, struct{ ID string }{"small-requests"}))
 	}
+
+	// Both jobs have started before either opens a file, so only their names tell them apart.
+	const twoJobs = `for job in 1 2; do "$@" sh -c 'sleep 0.5; exec "$@"' - "$PROGRAM" "$DATA$job" many-opens mended & done; wait`
+	folder = t.TempDir()
+	peertest.Run(t, "env", "mpich", "env", "PROGRAM="+program, "DATA="+filepath.Join(work, "data"), "sh", "-c", twoJobs, "-",
+		"mpiexec", "-launcher", "fork", "-localhost", "127.0.0.1", "-hosts", "127.0.0.1,127.0.0.2", "-n", "2",
+		"env", "LD_PRELOAD="+library, "GOMPIO_PROFILE="+folder)
+	for _, name := range []string{"profile-1.json", "profile-2.json"} {
+		assert.Len(t, reportAsJSON(t, strconv.Quote(filepath.Join(folder, name))).Ranks, 2)
+	}
 }

@@ -4,24 +4,41 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gompio/gompio/internal/comm/launch"
+	"github.com/gompio/gompio/internal/comm/pmi"
 )
 
-// launcherID names the process that started all ranks, if one did. Hydra gives its jobs no name.
+// launcherID names the launcher of all ranks, if it can. Hydra and gompio run give their jobs no name.
 func launcherID() string {
-	descriptor, err := strconv.Atoi(os.Getenv("PMI_FD"))
-	if err != nil || os.Getenv(Variable) == "" || os.Getenv("MPI_LOCALNRANKS") != os.Getenv("PMI_SIZE") {
+	descriptor, err := strconv.Atoi(os.Getenv(pmi.DescriptorVariable))
+	if err != nil || os.Getenv(Variable) == "" {
 		return ""
 	}
 	peer, err := unix.GetsockoptUcred(descriptor, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil || peer.Pid <= 0 {
 		return ""
 	}
-	return fmt.Sprint("launcher ", peer.Pid)
+	if os.Getenv(launch.LocalRanksVariable) == os.Getenv(pmi.SizeVariable) {
+		return fmt.Sprint("launcher ", peer.Pid)
+	}
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", peer.Pid)) // Without it the job has no name.
+	return controlPort(strings.Split(string(command), "\x00"))
+}
+
+// controlPort returns the address of mpiexec, which Hydra gives to its proxy on every host.
+func controlPort(arguments []string) string {
+	if i := slices.Index(arguments, "--control-port"); i >= 0 && i+1 < len(arguments) {
+		return arguments[i+1]
+	}
+	return ""
 }
 
 // processStart asks the kernel, since a program may load the drop-in long after it started.

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/gompio/gompio/internal/comm/backend"
 )
 
 // recorded is from a C program on two ranks of the drop-in. It was killed while rank 0 waited in the close.
@@ -196,6 +198,22 @@ func TestRanksShareAFileAndJobsDoNot(t *testing.T) {
 		ids = append(ids, job.ID)
 	}
 	assert.Equal(t, []string{"last", "first", "at the same time"}, ids)
+}
+
+func TestJobsWithinOneProcessEachGetAFile(t *testing.T) {
+	folder := t.TempDir()
+	var stores []*store
+	for range 2 {
+		world := &backend.World{InProcess: true, Topology: new(backend.Topology)}
+		registry.Lock()
+		stores = append(stores, jobOf(world, folder, 2).store)
+		registry.Unlock()
+	}
+	for i, s := range stores {
+		path, err := s.path()
+		require.NoError(t, err)
+		assert.Equal(t, fileName(folder, i+1), path)
+	}
 }
 
 func TestSearchEndsWhereNoNameCanBeLookedUp(t *testing.T) {

@@ -13,9 +13,35 @@ import (
 	"time"
 )
 
+// largestText leaves room for a profile that somebody has indented.
+const largestText = 8 * largestFile
+
+// openFile refuses what no profile can be, such as a pipe, on which a read might never end.
+func openFile(path string) (*os.File, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a profile: it is no regular file")
+	case info.Size() > largestText:
+		return nil, fmt.Errorf("not a profile: it has %d bytes, and none has over %d", info.Size(), largestText)
+	}
+	return os.Open(path)
+}
+
+// ReadFile returns the text for Parse.
+func ReadFile(path string) ([]byte, error) {
+	file, err := openFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, largestText))
+}
+
 // readHeader returns the Job of a profile's first line.
 func readHeader(path string) (*Job, error) {
-	file, err := os.Open(path)
+	file, err := openFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +126,15 @@ func (r *Rank) valid() bool {
 			return false
 		}
 		for _, c := range f.Calls {
-			if c == nil || min(c.Count, c.Bytes, c.Pieces, c.Span) < 0 || slices.Min(c.Time[:]) < 0 {
+			if c == nil || !c.valid() {
 				return false
 			}
 		}
 	}
-	return r.Elapsed >= 0 && r.Timeline.valid()
+	return r.Elapsed >= 0 && r.Timeline.valid() && len(r.Pending) <= mostPending
+}
+
+func (c *Calls) valid() bool {
+	odd := func(b Bucket) bool { return min(b.From, b.Count, int64(b.Time)) < 0 || b.From&(b.From-1) != 0 }
+	return min(c.Count, c.Bytes, c.Pieces, c.Span) >= 0 && slices.Min(c.Time[:]) >= 0 && !slices.ContainsFunc(c.Sizes, odd)
 }

@@ -45,6 +45,8 @@ type rankLog struct {
 
 	saving sync.Mutex
 	failed atomic.Bool
+	// warns is set on the first rank of a communicator, so that a large job does not flood its log.
+	warns atomic.Bool
 
 	mutex  sync.Mutex
 	rank   Rank
@@ -70,13 +72,19 @@ type job struct {
 	logs  map[int]*rankLog
 }
 
+type jobKey struct {
+	// topology is the one that goroutine ranks share. The process's own job has none.
+	topology weak.Pointer[backend.Topology]
+	folder   string
+	size     int
+}
+
 var (
 	// processEnds says that somebody will call the function that AtProcessEnd returned.
 	processEnds atomic.Bool
 
 	registry sync.Mutex
-	// jobs is keyed by the topology that goroutine ranks share. The process's own job has the zero key.
-	jobs = map[weak.Pointer[backend.Topology]]*job{}
+	jobs     = map[jobKey]*job{}
 )
 
 // Of returns a recorder for an open by the rank that g belongs to, or nil if no profile is wanted.
@@ -104,6 +112,9 @@ func Of(g *group.Group) *Recorder {
 		})
 	}
 	l.awaitsEnd = l.awaitsEnd || hasBody || processEnds.Load()
+	if g.Rank() == 0 {
+		l.warns.Store(true)
+	}
 	return &Recorder{log: l}
 }
 
@@ -119,17 +130,18 @@ func placeInJob(world *backend.World, hasBody bool) (rank, size int) {
 }
 
 func jobOf(world *backend.World, folder string, size int) *job {
-	var key weak.Pointer[backend.Topology]
-	since := processStart()
+	key, since := jobKey{folder: folder, size: size}, time.Time{}
 	if world.InProcess {
-		key, since = weak.Make(world.Topology), time.Now()
+		key.topology = weak.Make(world.Topology)
+	} else if size > 1 {
+		since = processStart()
 	}
-	if j := jobs[key]; j != nil && j.store.folder == folder && j.store.job.Size == size {
+	if j := jobs[key]; j != nil {
 		return j
 	}
 	jobs[key] = &job{newStore(folder, size, since), map[int]*rankLog{}}
 	if world.InProcess {
-		runtime.AddCleanup(world.Topology, func(key weak.Pointer[backend.Topology]) {
+		runtime.AddCleanup(world.Topology, func(key jobKey) {
 			registry.Lock()
 			defer registry.Unlock()
 			delete(jobs, key)
@@ -145,9 +157,11 @@ func AtProcessEnd() func() {
 		registry.Lock()
 		defer registry.Unlock()
 		processEnds.Store(false)
-		if j := jobs[weak.Pointer[backend.Topology]{}]; j != nil {
-			for _, l := range j.logs {
-				l.end()
+		for key, j := range jobs {
+			if key.topology == (weak.Pointer[backend.Topology]{}) {
+				for _, l := range j.logs {
+					l.end()
+				}
 			}
 		}
 	}
@@ -263,7 +277,7 @@ func (l *rankLog) pending() (calls []Pending) {
 
 // fail gives up, with one warning.
 func (l *rankLog) fail(err error) {
-	if l.failed.Store(true); l.store.warned.CompareAndSwap(false, true) {
+	if !l.failed.Swap(true) && l.warns.Load() {
 		diag.Warn("the profile cannot be written", slog.Int("rank", l.rank.Rank), slog.Any("error", err))
 	}
 }

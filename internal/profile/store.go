@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,10 +31,10 @@ type store struct {
 	folder string
 	job    Job
 	// since is a time before any rank of the job can have made the file, and after any earlier job did.
+	// It is zero if all ranks live in this process, so that no file which exists can be theirs.
 	since           time.Time
 	lines, lineSize int
 	path            func() (string, error)
-	warned          atomic.Bool
 }
 
 func newStore(folder string, size int, since time.Time) *store {
@@ -73,10 +72,13 @@ func (s *store) find(folder string) (string, error) {
 			}
 			found, err = readHeader(path)
 		}
-		if _, unreachable := os.Lstat(path); err != nil && unreachable != nil {
-			return "", unreachable
+		if err != nil {
+			if _, unreachable := os.Lstat(path); unreachable != nil {
+				return "", unreachable
+			}
+			continue
 		}
-		if err == nil && !found.Created.Before(s.since) && found.Size == s.job.Size && found.ID == s.job.ID {
+		if !s.since.IsZero() && !found.Created.Before(s.since) && found.Size == s.job.Size && found.ID == s.job.ID {
 			return path, nil
 		}
 	}

@@ -11,6 +11,9 @@ import (
 // ProviderVariable names the provider that a rank must use.
 const ProviderVariable = "GOMPIO_PROVIDER"
 
+// LocalRanksVariable holds the number of ranks that one launcher process has started, as under Hydra.
+const LocalRanksVariable = "MPI_LOCALNRANKS"
+
 // ProviderName is the form in which providers' names are compared.
 func ProviderName(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 

@@ -158,6 +158,7 @@ func (s *supervisor) environment(rank int) []string {
 	return append(append(env, s.Env...),
 		fmt.Sprint(pmi.DescriptorVariable, "=", socketDescriptor),
 		fmt.Sprint(pmi.RankVariable, "=", rank),
+		fmt.Sprint(LocalRanksVariable, "=", s.Ranks),
 		fmt.Sprint(pmi.SizeVariable, "=", s.Ranks))
 }
 

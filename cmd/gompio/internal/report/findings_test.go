@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -262,6 +263,20 @@ func TestARankWithMoreToReadIsNotLate(t *testing.T) {
 		}, slow("read", 0, 40*time.Millisecond))
 	})
 	assert.Equal(t, []string{"imbalance"}, ids(r))
+}
+
+func TestAFileServerWantsAnAggregatorOnEachHost(t *testing.T) {
+	job := reportOn(t, func(p program) {
+		p.with(func(f *mpiio.File) {
+			p.interleave(f)
+			done(f.WriteAll(p.ctx, zeros(mib)))
+		}, slow("write", 0, 50*time.Millisecond), mpiio.WithInfo(mpiio.Info{"cb_nodes": "1"}))
+	}).job
+	assert.NotContains(t, ids(analyse("", job, 0)), "harmful-hint", "writers to a local file take turns anyway")
+	for i, rank := range job.Ranks {
+		rank.Host, rank.Files[0].Remote = fmt.Sprint("host", i), true
+	}
+	assert.Contains(t, analyse("", job, 0).harmfulHint().Evidence, "cb_nodes=1 left the I/O of 3 ranks on 3 hosts to 1 aggregator")
 }
 
 func TestTheCostliestFindingComesFirst(t *testing.T) {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -42,9 +43,9 @@ func Load(path string) (*Report, error) {
 }
 
 func loadFile(path string) (*Report, error) {
-	text, err := os.ReadFile(path)
+	text, err := profile.ReadFile(path)
 	if err != nil {
-		return nil, errors.Unwrap(err) // The caller names the file.
+		return nil, cmp.Or(errors.Unwrap(err), err) // The caller names the file.
 	}
 	return parse(path, text)
 }

@@ -111,8 +111,12 @@ func (f *file) figures(ranks int) File {
 	for key, value := range f.hints {
 		figures.Hints[Text(key)] = Text(value)
 	}
+	byCall := map[Text]entries{}
+	for _, e := range f.entries {
+		byCall[Text(e.call)] = append(byCall[Text(e.call)], e)
+	}
 	for _, name := range f.entries.calls() {
-		es := f.entries.where(named(string(name)))
+		es := byCall[name]
 		figures.Calls = append(figures.Calls, Calls{name, Count(es.sum().Count), figuresOf(es, ranks)})
 	}
 	slices.SortStableFunc(figures.Calls, func(a, b Calls) int { return cmp.Compare(b.InCalls, a.InCalls) })

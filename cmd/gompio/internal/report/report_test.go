@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/mpiio"
 )
@@ -84,6 +85,17 @@ func TestAFolderGivesItsNewestReadableProfile(t *testing.T) {
 	r, err = Load(filepath.Join(folder, "profile-2.json"))
 	require.NoError(t, err)
 	assert.Len(t, r.Ranks, 2)
+}
+
+func TestWhatCannotBeAProfileIsNotRead(t *testing.T) {
+	folder := t.TempDir()
+	pipe, huge := filepath.Join(folder, "profile-1.json"), filepath.Join(folder, "profile-2.json")
+	require.NoError(t, unix.Mkfifo(pipe, 0o600))
+	require.NoError(t, os.WriteFile(huge, killed(t), 0o600))
+	require.NoError(t, os.Truncate(huge, 1<<40))
+	_, err := Load(folder)
+	assert.ErrorContains(t, err, "profile-1.json: not a profile: it is no regular file")
+	assert.ErrorContains(t, err, "profile-2.json: not a profile: it has 1099511627776 bytes")
 }
 
 func FuzzReport(f *testing.F) {
