@@ -123,6 +123,7 @@ func TestROMIOsFailuresReadAsAShortList(t *testing.T) {
 	assert.Less(t, len(report.Causes), 16)
 	assert.Equal(t, suite.WrongData, report.Causes[0].Severity)
 	assert.Equal(t, suite.WrongError, report.Causes[len(report.Causes)-1].Severity)
+	assert.Contains(t, report.CauseList(), "and then inspect: size: got 10, want 12\n         repro core/append_deferred_open\n")
 	assert.Contains(t, report.CauseList(), "wrong count or position\n   61  a read gives the wrong count at the end of the file\n")
 }
 

@@ -67,7 +67,8 @@ type Result struct {
 	Failures    []Finding `json:"failures,omitempty"`
 	Differences []Finding `json:"differences,omitempty"`
 
-	length int // about that of its repro, which spells out the calls and the final bytes
+	worst  Finding // the failure that set the severity
+	length int     // about that of its repro, which spells out the calls and the final bytes
 }
 
 // maxFindings bounds a list of findings; later ones mostly follow from the first.
@@ -108,7 +109,7 @@ func (c *Case) fail(r *Result, f Finding, rule model.Rule) {
 		r.Status, r.Cause = Fail, c.cause(f, rule)
 	}
 	if s := severity(c.op(f.Key), f.Field); s.compare(r.Severity) < 0 && r.Severity != WrongError {
-		r.Severity, r.Failures = s, r.Failures[:min(len(r.Failures), maxFindings-1)]
+		r.Severity, r.worst, r.Failures = s, f, r.Failures[:min(len(r.Failures), maxFindings-1)]
 	}
 	if len(r.Failures) < maxFindings {
 		r.Failures = append(r.Failures, f)

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -59,8 +60,12 @@ func (r *Report) CauseList() string {
 		if i == 0 || cause.Severity != r.Causes[i-1].Severity {
 			text += fmt.Sprintf("\n%s\n", cause.Severity)
 		}
-		f := cause.example.Failures[0]
-		text += fmt.Sprintf("%5d  %s\n         %s: %s\n         rule: %s\n         %s\n", len(cause.Scenarios), cause.Title, f.Call, f.values(), f.citedRule(), cause.Repro)
+		first, worst := cause.example.Failures[0], cause.example.worst
+		lines := []string{first.Call + ": " + first.values(), "rule: " + first.citedRule()}
+		if worst != first {
+			lines = append(lines, "and then "+worst.Call+": "+worst.values())
+		}
+		text += fmt.Sprintf("%5d  %s\n", len(cause.Scenarios), strings.Join(slices.Concat([]string{cause.Title}, lines, []string{cause.Repro}), "\n         "))
 	}
 	return text
 }
