@@ -32,16 +32,5 @@ func (j *benchJob) run(command *cobra.Command, body func(context.Context, *comm.
 			return body(ctx, c)
 		})
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	status, err := launch.Run(command.Context(), launch.Job{
-		Ranks: j.ranks, Command: append([]string{self}, os.Args[1:]...),
-		Stdout: command.OutOrStdout(), Stderr: command.ErrOrStderr(),
-	})
-	if err == nil && status != 0 {
-		return exitStatus(status)
-	}
-	return err
+	return runSelf(command, j.ranks, os.Args[1:])
 }

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -17,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/internal/comm/launch"
 	"github.com/gompio/gompio/internal/conformance/crun"
 	"github.com/gompio/gompio/internal/conformance/gorun"
 	"github.com/gompio/gompio/internal/conformance/suite"
@@ -65,13 +64,13 @@ func (s *conformFlags) with(command *cobra.Command, body func(context.Context, *
 	if err := s.complete(command); err != nil {
 		return err
 	}
+	if s.provider != "" && s.provider != "local" { // goroutine ranks need no processes
+		return s.relaunch(command)
+	}
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A closed output becomes an error of Printer, so that the ranks and files are still cleared away.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if s.provider != "" && s.provider != "local" { // goroutine ranks need no processes
-		return s.relaunch(ctx, command)
-	}
 	// A failed scenario must not look like a failed rank, which would end the job early.
 	var failed atomic.Bool
 	err := s.start(ctx, func(ctx context.Context, system *conformTarget) error {
@@ -137,23 +136,12 @@ func (s *conformFlags) complete(command *cobra.Command) error {
 }
 
 // relaunch runs this same command line as a job of processes.
-func (s *conformFlags) relaunch(ctx context.Context, command *cobra.Command) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
+func (s *conformFlags) relaunch(command *cobra.Command) error {
 	arguments := slices.Clone(os.Args[1:])
 	end := slices.Index(append(arguments, "--"), "--")
 	arguments = slices.Insert(arguments, end, "--provider=") // the last value of a flag counts
-	job := exec.CommandContext(ctx, self, append([]string{"run", "-n", strconv.Itoa(conformRanks), self}, arguments...)...)
-	job.Env = append(os.Environ(), "GOMPIO_PROVIDER="+s.provider)
-	job.Stdout, job.Stderr = command.OutOrStdout(), command.ErrOrStderr()
-	job.Cancel = func() error { return job.Process.Signal(syscall.SIGTERM) }
-	err = job.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		if exit.ExitCode() == int(conformFailed) {
-			return conformFailed
-		}
+	err := runSelf(command, conformRanks, arguments, launch.ProviderVariable+"="+s.provider)
+	if status, ended := errors.AsType[exitStatus](err); ended && status != conformFailed {
 		return exitStatus(couldNotRun)
 	}
 	return err

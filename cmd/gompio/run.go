@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,17 +32,31 @@ plus the number of the signal that killed it.`,
 			if job.Grace < 0 {
 				return fmt.Errorf("--grace %v is negative", job.Grace)
 			}
-			job.Command, job.Grace = args, max(job.Grace, time.Nanosecond)
-			job.Stdin, job.Stdout, job.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-			status, err := launch.Run(cmd.Context(), job)
-			if err == nil && status != 0 {
-				return exitStatus(status)
-			}
-			return err
+			job.Command, job.Grace, job.Stdin = args, max(job.Grace, time.Nanosecond), cmd.InOrStdin()
+			return runJob(cmd, job)
 		},
 	}
 	command.Flags().SetInterspersed(false)
 	command.Flags().IntVarP(&job.Ranks, "ranks", "n", 1, "number of processes")
 	command.Flags().DurationVar(&job.Grace, "grace", launch.DefaultGrace, "how long the others may run after a rank has failed")
 	rootCommand.AddCommand(command)
+}
+
+// runJob gives a job the command's output, and returns its exit status as an error.
+func runJob(command *cobra.Command, job launch.Job) error {
+	job.Stdout, job.Stderr = command.OutOrStdout(), command.ErrOrStderr()
+	status, err := launch.Run(command.Context(), job)
+	if err == nil && status != 0 {
+		return exitStatus(status)
+	}
+	return err
+}
+
+// runSelf starts this program again, as a job of local processes.
+func runSelf(command *cobra.Command, ranks int, arguments []string, env ...string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return runJob(command, launch.Job{Ranks: ranks, Command: append([]string{self}, arguments...), Env: env})
 }

@@ -62,12 +62,6 @@ func AtOpen(hints map[string]string) (s Settings, warnings []string, err error) 
 	return s, append(warnings, more...), err
 }
 
-// ApplyFiles replaces s by the hints of the hint file.
-func (s *Settings) ApplyFiles() (warnings []string, err error) {
-	*s, warnings, err = AtOpen(nil)
-	return warnings, err
-}
-
 // Apply lays hints over s, and returns a warning for each that it ignores. It returns an error
 // only for an unknown algorithm, since one that is forced must never be swapped for another.
 func (s *Settings) Apply(hints map[string]string) (warnings []string, err error) {

@@ -84,10 +84,10 @@ func pollable(descriptor int) (*os.File, error) {
 	return os.NewFile(uintptr(descriptor), "the launcher's socket"), nil
 }
 
-// refusal is a reply whose return code is not 0.
-type refusal struct{ reply line }
+// replyError is a reply whose return code is not 0.
+type replyError struct{ reply line }
 
-func (r refusal) Error() string {
+func (r replyError) Error() string {
 	return fmt.Sprintf("refused with code %s: %s", r.reply["rc"], r.reply["msg"])
 }
 
@@ -98,7 +98,7 @@ func (c *Client) ask(ctx context.Context, replyName, request string) (line, erro
 	case reply["cmd"] != replyName:
 		err = fmt.Errorf("the reply is %s, not %s", reply["cmd"], replyName)
 	case reply["rc"] != "" && reply["rc"] != "0":
-		err = refusal{reply}
+		err = replyError{reply}
 	default:
 		return reply, nil
 	}
@@ -158,7 +158,7 @@ func (c *Client) getText(ctx context.Context, key string) (string, error) {
 // Barrier waits for all ranks.
 func (c *Client) Barrier(ctx context.Context) error {
 	_, err := c.ask(ctx, "barrier_out", "cmd=barrier_in")
-	if r, ok := errors.AsType[refusal](err); ok {
+	if r, ok := errors.AsType[replyError](err); ok {
 		if rank, notNamed := strconv.Atoi(r.reply["gone"]); notNamed == nil {
 			return &backend.RankError{Rank: rank, Err: errors.New("ended before the job had started")}
 		}

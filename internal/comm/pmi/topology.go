@@ -48,7 +48,7 @@ func (c *Client) Job(ctx context.Context, name []byte) (*backend.Job, error) {
 func (c *Client) launchersNodes(ctx context.Context) (*backend.Topology, error) {
 	nodes := make([]int, c.size)
 	text, err := c.getText(ctx, mappingKey)
-	if _, refused := errors.AsType[refusal](err); refused {
+	if _, refused := errors.AsType[replyError](err); refused {
 		err = nil
 	} else if err == nil && text != "" {
 		nodes, err = parseMapping(text, c.size)

@@ -129,7 +129,7 @@ func (c evaluation) complete(h *handle) Expectation {
 	started := c.op.Started
 	h.requests--
 	h.split = h.split && started.Access.Timing != scenario.Split
-	c.order.complete(actor{c.rank, started.Handle, started.Request})
+	c.order.complete(sequence{c.rank, started.Handle, started.Request})
 	return c.pending[started]
 }
 
@@ -145,7 +145,7 @@ func (t *transfer) run(size int64) (Expectation, error) {
 			return nil, err
 		}
 	}
-	who := t.actor()
+	who := t.sequence()
 	if t.racing() {
 		who = t.allRanks()
 	}

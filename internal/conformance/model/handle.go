@@ -102,14 +102,14 @@ func (c evaluation) seeSizeTogether() error {
 	return err
 }
 
-func (c evaluation) actor() actor { return actor{c.rank, c.op.Handle, c.op.Request} }
+func (c evaluation) sequence() sequence { return sequence{c.rank, c.op.Handle, c.op.Request} }
 
-// allRanks is the actor of a change that all ranks make together.
-func (c evaluation) allRanks() actor {
+// allRanks is the sequence of a change that all ranks make together.
+func (c evaluation) allRanks() sequence {
 	if c.ranks == 1 {
-		return c.actor()
+		return c.sequence()
 	}
-	return actor{everyone, c.op.Handle, 0}
+	return sequence{everyone, c.op.Handle, 0}
 }
 
 // opened runs the statements that need a handle.
@@ -182,7 +182,7 @@ func (c evaluation) query(h *handle) (Expectation, error) {
 	e := success()
 	switch c.op.Verb {
 	case "get_size":
-		return e.with("size", c.file.size, c.file.level(), fileSize), c.order.seeSize(c.actor())
+		return e.with("size", c.file.size, c.file.level(), fileSize), c.order.seeSize(c.sequence())
 	case "get_position":
 		return h.individual.report(), nil
 	case "get_position_shared":

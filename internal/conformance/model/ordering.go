@@ -6,17 +6,17 @@ import (
 	"slices"
 )
 
-// An actor's accesses are ordered among themselves, and with no other actor's.
-type actor struct{ rank, handle, request int }
+// A sequence's accesses are ordered among themselves, and with no other sequence's.
+type sequence struct{ rank, handle, request int }
 
 // everyone is the rank of a change that no single rank can count as its own.
 const everyone = -1
 
 const never = math.MaxInt64
 
-// A history is what one actor has done since its handle was last made consistent.
+// A history is what one sequence has done since its handle was last made consistent.
 type history struct {
-	actor
+	sequence
 	read, written offsetSet
 	end           int64 // one past the last byte written
 	sizeSeen      int64 // it relied on the file not growing past this
@@ -26,34 +26,34 @@ type history struct {
 // An ordering finds conflicting accesses, whose outcome the standard leaves undefined.
 type ordering struct {
 	histories []*history
-	settled   int64 // every actor knows that the file is at least this long
+	settled   int64 // every sequence knows that the file is at least this long
 }
 
 var errConflict = errors.New("this conflicts with an access by another rank, handle or request; put a fence, a close or a wait between them")
 
-// of finds an actor's history, and the others that it must keep clear of. A request comes
+// of finds a sequence's history, and the others that it must keep clear of. A request comes
 // after all that its rank did before starting it.
-func (o *ordering) of(a actor) (mine *history, known int64, others []*history) {
+func (o *ordering) of(a sequence) (mine *history, known int64, others []*history) {
 	known = o.settled
 	for _, f := range o.histories {
-		switch f.actor {
+		switch f.sequence {
 		case a:
 			mine, known = f, max(known, f.end)
-		case actor{a.rank, a.handle, 0}:
+		case sequence{a.rank, a.handle, 0}:
 			known = max(known, f.end)
 		default:
 			others = append(others, f)
 		}
 	}
 	if mine == nil {
-		mine = &history{actor: a, read: offsetSet{}, written: offsetSet{}, sizeSeen: never, resizedFrom: never}
+		mine = &history{sequence: a, read: offsetSet{}, written: offsetSet{}, sizeSeen: never, resizedFrom: never}
 		o.histories = append(o.histories, mine)
 	}
 	return mine, known, others
 }
 
 // access records bytes as read or written.
-func (o *ordering) access(a actor, offsets []int64, write bool) error {
+func (o *ordering) access(a sequence, offsets []int64, write bool) error {
 	mine, known, others := o.of(a)
 	for _, offset := range offsets {
 		for _, f := range others {
@@ -75,7 +75,7 @@ func (o *ordering) access(a actor, offsets []int64, write bool) error {
 }
 
 // seeSize records that an outcome depends on where the file ends.
-func (o *ordering) seeSize(a actor) error {
+func (o *ordering) seeSize(a sequence) error {
 	mine, known, others := o.of(a)
 	for _, f := range others {
 		if f.end > known || f.resizedFrom != never {
@@ -87,7 +87,7 @@ func (o *ordering) seeSize(a actor) error {
 }
 
 // resize records a change of every byte from an offset on.
-func (o *ordering) resize(a actor, from int64) error {
+func (o *ordering) resize(a sequence, from int64) error {
 	mine, _, others := o.of(a)
 	for _, f := range others {
 		if f.end > min(from, o.settled) || len(f.read) > 0 || f.sizeSeen != never || f.resizedFrom != never {
@@ -99,9 +99,9 @@ func (o *ordering) resize(a actor, from int64) error {
 }
 
 // complete makes a request's accesses its rank's own.
-func (o *ordering) complete(a actor) {
+func (o *ordering) complete(a sequence) {
 	done, _, _ := o.of(a)
-	mine, _, _ := o.of(actor{a.rank, a.handle, 0})
+	mine, _, _ := o.of(sequence{a.rank, a.handle, 0})
 	mine.read.addAll(done.read)
 	mine.written.addAll(done.written)
 	mine.end, mine.sizeSeen = max(mine.end, done.end), min(mine.sizeSeen, done.sizeSeen)

@@ -65,7 +65,7 @@ func (c evaluation) seekOrigin(v *view, p *pointer, shared bool) (pointer, error
 	if shared {
 		return end, c.seeSizeTogether()
 	}
-	return end, c.order.seeSize(c.actor())
+	return end, c.order.seeSize(c.sequence())
 }
 
 // advance moves a pointer past an access of which only got etypes were there.

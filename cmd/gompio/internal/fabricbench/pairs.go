@@ -29,11 +29,11 @@ type Pair struct {
 	Slow string `json:"slow,omitempty"` // how it differs from good links of its kind, if it is slow
 }
 
-// measurePairs runs a round-robin tournament, so the time grows with the ranks and not with
+// measurePairs runs a round-robin disjointRounds, so the time grows with the ranks and not with
 // the pairs. Pairs of one round may crowd each other: a slow one gets a second try alone.
 func measurePairs(ctx context.Context, l *link) ([]Pair, error) {
 	var pairs []Pair
-	for _, round := range tournament(l.c.Size()) {
+	for _, round := range disjointRounds(l.c.Size()) {
 		if err := measureRound(ctx, l, round); err != nil {
 			return nil, err
 		}
@@ -55,8 +55,8 @@ func measurePairs(ctx context.Context, l *link) ([]Pair, error) {
 	return pairs, nil
 }
 
-// tournament returns rounds in which each pair meets once and no rank plays twice.
-func tournament(ranks int) [][]Pair {
+// disjointRounds returns rounds in which each pair occurs once, and no rank twice in a round.
+func disjointRounds(ranks int) [][]Pair {
 	rounds := make([][]Pair, ranks)
 	for a := range ranks {
 		for b := a + 1; b < ranks; b++ {

@@ -3,8 +3,8 @@ package picture
 import "slices"
 
 const (
-	// surveyParts is how many parts a span is surveyed in, and so how many samples a huge one gets.
-	surveyParts = 1024
+	// coverageParts is how many parts a span is examined in, and so how many samples a huge one gets.
+	coverageParts = 1024
 	// samplePieces is how many pieces are looked at in a range when there are too many in all.
 	samplePieces = 128
 	// listed is how many places of holes and of overlaps are kept.
@@ -32,13 +32,13 @@ func (p *Places) add(r Range) {
 	p.First = p.First[:min(len(p.First), listed)]
 }
 
-// A census is what arithmetic alone tells of a range.
-type census struct {
+// Totals are what arithmetic alone tells of a range.
+type totals struct {
 	present       tracks
 	bytes, pieces int64
 }
 
-func (all tracks) census(r Range) (c census) {
+func (all tracks) totals(r Range) (c totals) {
 	for i := range all {
 		if pos, n := all[i].within(r); n > 0 {
 			c.present = append(c.present, all[i])
@@ -49,7 +49,7 @@ func (all tracks) census(r Range) (c census) {
 	return c
 }
 
-func (c census) ranks() []int {
+func (c totals) ranks() []int {
 	ranks := make([]int, len(c.present))
 	for i := range c.present {
 		ranks[i] = c.present[i].rank
@@ -58,37 +58,37 @@ func (c census) ranks() []int {
 }
 
 // allowance returns how many pieces may be looked at in each part of a range.
-func (c census) allowance() int64 {
+func (c totals) allowance() int64 {
 	if c.pieces <= MaxPieces {
 		return 4 * MaxOffset
 	}
 	return samplePieces
 }
 
-func (all tracks) survey(span Range) Findings {
+func (all tracks) coverage(span Range) Findings {
 	f := Findings{Holes: Places{First: []Range{}}, Overlaps: Places{First: []Range{}}}
-	allowance, step := all.census(span).allowance(), ceilDiv(span.size(), surveyParts)
+	allowance, step := all.totals(span).allowance(), ceilDiv(span.size(), coverageParts)
 	for start := span.Start; start < span.End; start += step {
 		part := Range{start, start + step}.clip(span)
-		f.examine(part, all.census(part), allowance)
+		f.examine(part, all.totals(part), allowance)
 	}
 	return f
 }
 
 // examine compares the pieces at the start of r, as many as allowed, and only counts the rest.
-func (f *Findings) examine(r Range, c census, allowance int64) {
+func (f *Findings) examine(r Range, c totals, allowance int64) {
 	head, inHead := r, c
 	// Each track may put one piece in any range, however short.
-	for enough := allowance + int64(len(c.present)); inHead.pieces > enough; inHead = inHead.present.census(head) {
+	for enough := allowance + int64(len(c.present)); inHead.pieces > enough; inHead = inHead.present.totals(head) {
 		head.End = head.Start + max(head.size()/ceilDiv(inHead.pieces, enough), 1)
 	}
 	f.compare(head, inHead)
 	if rest := (Range{head.End, r.End}); rest.size() > 0 {
-		f.estimate(rest, c.present.census(rest))
+		f.estimate(rest, c.present.totals(rest))
 	}
 }
 
-func (f *Findings) compare(r Range, c census) {
+func (f *Findings) compare(r Range, c totals) {
 	runs := make([]Range, 0, c.pieces)
 	for _, t := range c.present {
 		for offset, length := range t.stream.Runs(t.within(r)) {
@@ -107,7 +107,7 @@ func (f *Findings) compare(r Range, c census) {
 }
 
 // estimate adds the least that the count of bytes proves. For one track that is the truth.
-func (f *Findings) estimate(r Range, c census) {
+func (f *Findings) estimate(r Range, c totals) {
 	f.Sampled = f.Sampled || len(c.present) > 1
 	if excess := c.bytes - r.size(); excess > 0 {
 		f.Overlaps.Bytes += ceilDiv(excess, int64(len(c.present)-1))

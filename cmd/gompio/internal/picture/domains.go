@@ -52,12 +52,12 @@ func (p *Picture) splitDomains(request *Request) error {
 		return err
 	}
 	var reach Range
-	var tangled bool
+	var unordered bool
 	nodes := make([]int, len(p.Ranks))
 	for i, rank := range p.Ranks {
-		reach, tangled, nodes[i] = reach.hull(rank.Reach), tangled || rank.tangled, i*request.Nodes/len(nodes)
+		reach, unordered, nodes[i] = reach.hull(rank.Reach), unordered || rank.unordered, i*request.Nodes/len(nodes)
 	}
-	if obstacle := fcoll.Obstacle(&access.Summary{Unordered: tangled, Hi: reach.End}); obstacle != "" {
+	if obstacle := fcoll.Obstacle(&access.Summary{Unordered: unordered, Hi: reach.End}); obstacle != "" {
 		p.warn("there are no file domains, since %s", obstacle)
 	} else if reach.Start >= 0 && reach.size() > 0 {
 		hints := settings.Aggregation()

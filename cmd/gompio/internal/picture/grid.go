@@ -67,7 +67,7 @@ func (p *Picture) layGrid(request *Request, all tracks) error {
 
 	chosen := p.chooseRows(shown, rows, planeRows, int64(request.Rows))
 	p.SkippedRows = rows - int64(len(chosen))
-	allowance := all.census(shown).allowance()
+	allowance := all.totals(shown).allowance()
 	for _, index := range chosen {
 		if len(p.Planes) == 0 || p.Planes[len(p.Planes)-1].Index != index/planeRows {
 			p.Planes = append(p.Planes, Plane{Index: index / planeRows})
@@ -145,10 +145,10 @@ func spread(n, count int64) []int64 {
 }
 
 func (p *Picture) row(bytes Range, all tracks, allowance int64) Row {
-	row, present := Row{Offset: bytes.Start}, all.census(bytes).present
+	row, present := Row{Offset: bytes.Start}, all.totals(bytes).present
 	for start := bytes.Start; start < bytes.End; start += p.CellBytes {
 		r := Range{start, start + p.CellBytes}.clip(bytes)
-		c := present.census(r)
+		c := present.totals(r)
 		var f Findings
 		f.examine(r, c, allowance)
 		row.Cells = append(row.Cells, Cell{c.ranks(), f.Holes.Bytes > 0, f.Overlaps.Bytes > 0, p.Domains.aggregatorAt(r)})

@@ -97,7 +97,7 @@ func New(ctx context.Context, request Request) (*Picture, error) {
 	for _, rank := range ranks {
 		p.Span = p.Span.hull(rank.frame)
 	}
-	p.Findings = tracks.survey(p.Span)
+	p.Findings = tracks.coverage(p.Span)
 	if err := errors.Join(p.tryViews(ctx), p.splitDomains(&request)); err != nil {
 		return nil, err
 	}

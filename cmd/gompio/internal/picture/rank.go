@@ -31,14 +31,14 @@ type Rank struct {
 	Pieces int64 `json:"pieces"`
 	Reach  Range `json:"reach"`
 
-	view    *mpiio.View // nil for a bare datatype
-	hints   map[string]string
-	rep     *typemap.Representation
-	shape   *typemap.Shape
-	array   *array
-	element int64 // the size of the type's first basic element
-	frame   Range // Reach, and the bounds where they belong in the picture
-	tangled bool  // it repeats or reorders bytes
+	view      *mpiio.View // nil for a bare datatype
+	hints     map[string]string
+	rep       *typemap.Representation
+	shape     *typemap.Shape
+	array     *array
+	element   int64 // the size of the type's first basic element
+	frame     Range // Reach, and the bounds where they belong in the picture
+	unordered bool  // it repeats or reorders bytes
 }
 
 // An array is the shape of a subarray or darray, with the fastest dimension first.

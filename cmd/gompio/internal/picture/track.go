@@ -38,14 +38,14 @@ func layTracks(ranks []*Rank, repeat int64) (all tracks, err error) {
 			return nil, fmt.Errorf("rank %d: %w", i, err)
 		}
 		whole.rank = i
-		if !rank.tangled {
+		if !rank.unordered {
 			all = append(all, whole)
 			continue
 		}
 		if budget -= rank.Pieces; budget < 0 {
 			return nil, fmt.Errorf("types that repeat or reorder bytes are drawn only up to %d pieces", MaxPieces)
 		}
-		for _, ranges := range whole.untangle() {
+		for _, ranges := range whole.sortedRuns() {
 			sorted, err := trackOf(i, ranges)
 			if err != nil {
 				return nil, err
@@ -56,7 +56,7 @@ func layTracks(ranks []*Rank, repeat int64) (all tracks, err error) {
 	return all, nil
 }
 
-// place repeats the filetype. The result is in order only if the rank is not tangled.
+// place repeats the filetype. The result may repeat or reorder bytes.
 func (r *Rank) place(repeat int64) (track, error) {
 	var c layout.Checked
 	t := track{stream: layout.Stream{Tile: r.shape.Layout, Origin: r.Displacement, Extent: r.Extent}}
@@ -80,15 +80,15 @@ func (r *Rank) place(repeat int64) (track, error) {
 		return t, fmt.Errorf("sizes and offsets are drawn only up to %d", int64(MaxOffset))
 	}
 	if t.bytes > 0 {
-		r.Pieces, r.tangled = t.stream.Pieces(0, t.bytes), t.stream.Order() != layout.Disjoint
+		r.Pieces, r.unordered = t.stream.Pieces(0, t.bytes), t.stream.Order() != layout.Disjoint
 	}
 	return t, nil
 }
 
 func near(r Range) bool { return r.Start >= -MaxOffset && r.End <= MaxOffset }
 
-// untangle returns the bytes that are accessed at all, and those that are accessed again.
-func (t *track) untangle() [2][]Range {
+// sortedRuns returns the bytes that are accessed at all, and those that are accessed again.
+func (t *track) sortedRuns() [2][]Range {
 	var runs []Range
 	for offset, length := range t.stream.Runs(0, t.bytes) {
 		runs = append(runs, Range{offset, offset + length})

@@ -101,7 +101,7 @@ func (p *peer) tryDial(ctx context.Context) error {
 	h := handshake{secret: l.secret, dialler: uint32(l.job.Rank), listener: uint32(p.rank)}
 	var outcome byte
 	err = within(ctx, conn, func() (err error) {
-		outcome, err = h.introduce(conn)
+		outcome, err = h.prove(conn)
 		return err
 	})
 	if err == nil && outcome == claimAccepted && p.adopt(conn, false) {

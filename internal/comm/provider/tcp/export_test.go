@@ -41,6 +41,6 @@ func (l *Link) WriteRaw(ctx context.Context, rank int, data []byte) error {
 // Introduce plays the dialler of a handshake.
 func Introduce(conn io.ReadWriter, secret []byte, from, to int) error {
 	h := handshake{secret: secret, dialler: uint32(from), listener: uint32(to)}
-	_, err := h.introduce(conn)
+	_, err := h.prove(conn)
 	return err
 }

@@ -43,8 +43,8 @@ func (h *handshake) proof(claim byte) []byte {
 	return mac.Sum(nil)
 }
 
-// introduce is the dialler's side. It returns the outcome.
-func (h *handshake) introduce(conn io.ReadWriter) (byte, error) {
+// prove is the dialler's side. It returns the outcome.
+func (h *handshake) prove(conn io.ReadWriter) (byte, error) {
 	if _, err := io.ReadFull(conn, h.challenges[0][:]); err != nil {
 		return 0, err
 	}
