@@ -51,10 +51,14 @@ type File struct {
 	locking sync.Mutex
 	// mapping is the last one that was used, while nobody is using it.
 	mapping atomic.Pointer[mapping]
+	// wroteMapped says that the file's time of modification may lag.
+	wroteMapped atomic.Bool
 	// held is the least size that the file has had since the open, if it can be mapped. It only guides the plan.
 	held atomic.Int64
 	// settled is a size that no writer is still extending the file to.
 	settled atomic.Int64
+	// lastRead is where the last small read ended, and lastEnd where the file did when one last asked.
+	lastRead, lastEnd atomic.Int64
 }
 
 // A handle is an open file with its optional capabilities, each nil if it is missing.
@@ -214,9 +218,11 @@ func (f *File) Size() (size int64, err error) {
 
 // Sync flushes and refreshes the file, if this rank has opened it.
 func (f *File) Sync() error {
-	if f.handle.Load() == nil {
+	h := f.handle.Load()
+	if h == nil {
 		return nil
 	}
+	f.touch(h)
 	return f.do("sync", &f.config.Counters.SyncTime, driver.File.Sync)
 }
 
@@ -226,6 +232,7 @@ func (f *File) Close() error {
 	if h == nil {
 		return nil
 	}
+	f.touch(h)
 	return cmp.Or(h.unmap(f.mapping.Swap(nil)), f.do("close", &f.config.Counters.OpenCloseTime, driver.File.Close))
 }
 

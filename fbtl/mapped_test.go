@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -26,13 +27,8 @@ type meddled struct {
 	afterPopulate func() error
 }
 
-// staleEnd is a file that is cut right after its size is asked for.
-type staleEnd struct {
-	driver.Mapper
-	size int64
-}
-
-func (s staleEnd) End() (int64, error) { return s.size, nil }
+// Prepare declines, so that every step is populated.
+func (meddled) Prepare(int64, int64) bool { return false }
 
 func (m meddled) Populate(pages []byte) error {
 	if err := m.Mapper.Populate(pages); err != nil {
@@ -84,33 +80,14 @@ func TestMappedTransfersCrossMappingsAndEndExactly(t *testing.T) {
 	require.NoError(t, err)
 	require.EqualValues(t, len(data)-512, moved, "the file ends in the hole after a whole piece")
 	require.True(t, bytes.Equal(append(data[:moved:moved], make([]byte, 512)...), got))
-
-	mappings, last := counters.Mappings.Load(), everyOther(false, make([]byte, 256))
-	last.FilePos = moved - 128
-	n, err := f.Move(t.Context(), last)
-	require.NoError(t, err)
-	require.Equal(t, mappings+1, counters.Mappings.Load())
-	require.EqualValues(t, 128, n)
-	require.Equal(t, append(data[moved-128:moved:moved], make([]byte, 128)...), last.Buffer)
 }
 
 func TestATruncationUnderAMappingIsNoCrash(t *testing.T) {
 	data := pattern(256 << 10)
 	cut := func(path string) error { return os.Truncate(path, 128) }
 
-	f, counters, _ := openMapped(t, data[:64], cut)
-	h := f.handle.Load()
-	h.mapper = staleEnd{h.mapper, 1 << 20}
-	read := everyOther(false, make([]byte, 256))
-	read.FilePos = 64 << 10
-	moved, err := f.Move(t.Context(), read)
-	require.NoError(t, err)
-	require.Zero(t, moved)
-	require.NotNil(t, f.mapping.Load(), "it tried a mapping")
-	require.Zero(t, counters.Mappings.Load())
-
 	f, _, path := openMapped(t, nil, cut)
-	moved, err = f.Move(t.Context(), everyOther(true, data))
+	moved, err := f.Move(t.Context(), everyOther(true, data))
 	require.NoError(t, err)
 	require.EqualValues(t, len(data), moved)
 	stored, err := os.ReadFile(path)
@@ -171,6 +148,21 @@ func TestAMappedWriteWaitsForAnotherWriterToExtendTheFile(t *testing.T) {
 	require.NoError(t, err)
 	require.EqualValues(t, 4, counters.Mappings.Load())
 	require.Equal(t, writes, counters.Writes.Load(), "a file that keeps its size needs no request")
+}
+
+func TestRewritingADirtyPageAdvancesTheTimeOfModification(t *testing.T) {
+	f, counters, path := openMapped(t, pattern(4096), func(string) error { return nil })
+	long := time.Now().Add(-time.Hour)
+	for i := range 3 {
+		require.NoError(t, os.Chtimes(path, long, long))
+		_, err := f.Move(t.Context(), everyOther(true, pattern(1024)))
+		require.NoError(t, err)
+		require.EqualValues(t, i+1, counters.Mappings.Load())
+	}
+	require.NoError(t, f.Sync())
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	require.True(t, info.ModTime().After(long.Add(time.Minute)))
 }
 
 func TestAStretchEndsAtTheLargestOffset(t *testing.T) {

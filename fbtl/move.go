@@ -38,6 +38,8 @@ func (f *File) move(ctx context.Context, t *access.Transfer) (moved int64, err e
 	switch {
 	case err != nil:
 		return 0, err
+	case !t.Write && f.config.Costs.MapsRead(t.Length) && h.mapper != nil && f.readNearby(h, t):
+		return t.Length, nil
 	case t.Length <= cachedBuffer && t.File.Contiguous(t.FilePos, t.Length):
 		return f.moveRun(h, t, 0, t.File.Offset(t.FilePos), t.Length)
 	case f.config.Costs.Depth > 1 && t.File.Order() == layout.Disjoint:
@@ -123,17 +125,14 @@ func (f *File) planStretch(h *handle, t *access.Transfer, done int64) step {
 		r := access.Request{Summary: f.Summary(t, done, n), Write: t.Write, Sieving: sieving}
 		return step{costs.Plan(&r).Method, done, n, r.Lo, r.Hi}
 	}
-	if costs.Mappable && h.mapper != nil && t.File.Order() == layout.Disjoint {
+	if t.Write && costs.Mappable && h.mapper != nil && t.File.Order() == layout.Disjoint {
 		if s := plan(mappedStretch(t, done, start)); s.method != access.Sieved {
 			return s
 		}
 	}
 	s := plan(t.File.FirstBeyond(nextMultiple(start, sieving.Buffer), t.FilePos+done, t.Length-done))
-	switch {
-	case s.hi-s.lo > sieving.Buffer, s.method == access.Mapped && t.Write:
+	if s.hi-s.lo > sieving.Buffer || s.method == access.Mapped {
 		s.method = access.Direct
-	case s.method == access.Mapped:
-		s.method = access.Sieved
 	}
 	return s
 }
@@ -166,7 +165,7 @@ func (f *File) run(ctx context.Context, h *handle, t *access.Transfer, s step) (
 	case access.Sieved:
 		return f.sieve(h, t, s)
 	case access.Mapped:
-		return f.moveMapped(h, t, s)
+		return f.writeMapped(h, t, s)
 	}
 	return f.moveRun(h, t, s.done, s.lo, s.n)
 }

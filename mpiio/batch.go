@@ -1,26 +1,28 @@
 package mpiio
 
 import (
+	"context"
+	"time"
+
 	"github.com/gompio/gompio/internal/access"
 	"github.com/gompio/gompio/internal/datatype/layout"
 )
 
-// A batch is one collective operation, or several queued ones that go through the file in order,
-// and so can share their agreements and one exchange.
+// A batch is one operation, or several queued ones that go through the file in order, and so can
+// share their requests. Collective ones also share their agreements and one exchange.
 type batch []*operation
 
 const (
-	longestBatch = 256
+	// A batch up to usualBatch stays on the stack.
+	usualBatch, longestBatch = 32, 256
 	// A batch is copied once more for its exchange. Over a page cache that pays only while it stays
 	// in the processor's cache.
 	cachedBatchBytes, remoteBatchBytes = 512 << 10, 16 << 20
-	// longestJoinedRead is the average read that costs as much to copy as to make by itself.
-	longestJoinedRead = 8 << 10
 )
 
 // batchable reports whether an operation may share a batch.
 func (op *operation) batchable() bool {
-	return op.call.is(collective|nonblocking) && op.err == nil && op.convert == nil && !op.atomic &&
+	return op.call.is(nonblocking) && op.err == nil && op.convert == nil && !op.atomic &&
 		(op.transfer.Length == 0 || op.transfer.File.Order() == layout.Disjoint)
 }
 
@@ -30,7 +32,7 @@ func (f *File) gather(ops batch, first *Request) batch {
 	if f.costs.Cached {
 		room = cachedBatchBytes
 	}
-	for r := first; r != nil && len(ops) < longestBatch; r = r.next {
+	for r := first; r != nil && !r.started && len(ops) < longestBatch; r = r.next {
 		t := &r.op.transfer
 		if room -= t.Length; room < 0 || !r.op.batchable() || t.Write != first.op.transfer.Write || r.ctx.Done() != first.ctx.Done() {
 			break
@@ -56,6 +58,28 @@ func (f *File) summarize(ops batch) access.Summary {
 		s.Extend(&next)
 	}
 	return s
+}
+
+// planAlone is the plan for what this rank moves by itself.
+func (f *File) planAlone(write bool, s access.Summary) access.Plan {
+	return f.costs.Plan(&access.Request{Summary: s, Write: write, Sieving: f.bytes.Sieving(write)})
+}
+
+// worthJoining reports whether operations that need no other rank go faster as one, in spite of the copy.
+func (f *File) worthJoining(ops batch) bool {
+	first := &ops[0].transfer
+	if len(ops) == 1 || first.Length == 0 {
+		return false
+	}
+	all := f.summarize(ops)
+	joined, each := f.planAlone(first.Write, all), f.planAlone(first.Write, f.summarize(ops[:1]))
+	return joined.Time()+access.CopyTime(all.Bytes) < time.Duration(len(ops))*each.Time()
+}
+
+// moveJoinedAlone reports whether it has moved all the operations. If not, each must be run by
+// itself, and so gets its own error.
+func (f *File) moveJoinedAlone(ctx context.Context, ops batch) bool {
+	return ops.moveJoined(func(t *access.Transfer) (int64, error) { return f.bytes.Move(ctx, t) }) == nil
 }
 
 // moveJoined moves several operations as one transfer, through a buffer that holds them in a row.

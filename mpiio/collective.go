@@ -77,9 +77,7 @@ func (f *File) readEarly(ctx context.Context, ops batch) (batch, access.Summary)
 		}
 		return ops, mine
 	}
-	// If that fails, each is read by itself, and so gets its own error.
-	if len(ops) > 1 && !ops[0].early && mine.Bytes/int64(len(ops)) < longestJoinedRead &&
-		ops.moveJoined(func(t *access.Transfer) (int64, error) { return f.bytes.Move(ctx, t) }) == nil {
+	if !ops[0].early && f.worthJoining(ops) && f.moveJoinedAlone(ctx, ops) {
 		for _, op := range ops {
 			op.early, op.earlyAt = true, f.writesSeen
 		}

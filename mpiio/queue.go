@@ -190,37 +190,67 @@ func (q *queue) sleep(ctx context.Context, able bool) error {
 	return q.file.private.group.Wait(ctx, progress)
 }
 
-// run completes r, and in an ordered queue those that can go with it. It lets go of the mutex meanwhile.
+// run completes r, and those that can go with it. It lets go of the mutex meanwhile.
 func (q *queue) run(r *Request, background bool) {
-	f, n := q.file, 1
-	together := q.ordered && f.private.group.Concurrent()
-	if q.running++; together {
-		q.batch = f.gather(q.batch[:0], r)
+	q.running++
+	if r.op.background = background; q.ordered && q.file.private.group.Concurrent() {
+		q.runTogether(r)
 	} else {
-		q.remove(r)
-	}
-	q.mutex.Unlock()
-	if r.op.background = background; together {
-		f.group, f.background = f.groupFor(&r.op), background
-		n = f.runTogether(r.ctx, q.batch)
-		f.group, f.background = f.private.group, false
-		clear(q.batch)
-	} else if r.op.err == nil {
-		r.op.moved, r.op.err = f.runAlone(r.ctx, &r.op)
-	}
-	q.mutex.Lock()
-	for ; n > 0; n-- {
-		if together {
-			r = q.head
-			q.remove(r)
-		}
-		r.complete()
-		q.outstanding.Add(-1)
+		q.runAlone(r)
 	}
 	if q.running--; q.progress != nil {
 		close(q.progress)
 		q.progress = nil
 	}
+}
+
+// runTogether leaves the requests in the list, until the ranks have agreed on how many to take.
+func (q *queue) runTogether(first *Request) {
+	f := q.file
+	q.batch = f.gather(q.batch[:0], first)
+	q.mutex.Unlock()
+	f.group, f.background = f.groupFor(&first.op), first.op.background
+	n := f.runTogether(first.ctx, q.batch)
+	f.group, f.background = f.private.group, false
+	clear(q.batch)
+	q.mutex.Lock()
+	for range n {
+		r := q.head
+		q.remove(r)
+		q.complete(r)
+	}
+}
+
+func (q *queue) runAlone(first *Request) {
+	f := q.file
+	ops := f.gather(make(batch, 0, usualBatch), first)
+	if !f.worthJoining(ops) {
+		ops = ops[:1]
+	}
+	requests := make([]*Request, 0, usualBatch)
+	for r := first; len(requests) < len(ops); r = r.next {
+		requests = append(requests, r)
+	}
+	for _, r := range requests {
+		q.remove(r)
+	}
+	q.mutex.Unlock()
+	if len(ops) == 1 || !f.moveJoinedAlone(first.ctx, ops) {
+		for _, op := range ops {
+			if op.err == nil {
+				op.moved, op.err = f.runAlone(first.ctx, op)
+			}
+		}
+	}
+	q.mutex.Lock()
+	for _, r := range requests {
+		q.complete(r)
+	}
+}
+
+func (q *queue) complete(r *Request) {
+	r.complete()
+	q.outstanding.Add(-1)
 }
 
 // remove takes r out of the list. One from the middle stays linked until the head has passed it.

@@ -177,8 +177,10 @@ func (f *File) cheap(op *operation) bool {
 	if t.Length == 0 || !f.costs.Mappable || op.atomic || op.convert != nil || t.Write && f.bytes.WritesLock() {
 		return t.Length == 0
 	}
-	plan := f.costs.Plan(&access.Request{Summary: f.bytes.Summary(t, 0, t.Length), Write: t.Write, Sieving: f.bytes.Sieving(t.Write)})
-	return plan.Time() < handOffTime
+	s := f.bytes.Summary(t, 0, t.Length)
+	plan := f.planAlone(t.Write, s)
+	// Mapping new pages has a large fixed cost, which queued requests share.
+	return plan.Time() < handOffTime && (plan.Method != access.Mapped || !s.Fresh)
 }
 
 // checkBackground refuses a forced algorithm that the transport cannot run in the background.

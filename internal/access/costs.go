@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/gompio/gompio/fs/driver"
 )
@@ -24,7 +25,6 @@ var (
 	cachedOverwrite = Rate{Request: 700, Byte: 0.1}
 	cachedWrite     = Rate{Request: 1000, Byte: 0.2, SmallByte: 0.4}
 	// A mapping pays for every page of the span, the holes included.
-	mappedRead      = Rate{Request: 300, Byte: 0.2}
 	mappedOverwrite = Rate{Request: 1000, Byte: 0.15, SmallByte: 0.2}
 	mappedWrite     = Rate{Request: 9000, Byte: 0.35, SmallByte: 0.9}
 	// An exchange pays for each round, and for each byte that one rank hands to another.
@@ -35,6 +35,8 @@ var (
 const (
 	// copyInCache is the cost of copying a byte that has just been read, and copyFromMemory of any other.
 	copyInCache, copyFromMemory = 0.04, 0.08
+	// nearbyRead is the span whose faults cost as much as a request.
+	nearbyRead = 8 << 10
 	// faultCollision is a sleep: a rank that faults on a page waits so for another who has.
 	faultCollision = 15000
 	// listingRun is what an aggregator spends on each run that merging leaves.
@@ -56,8 +58,8 @@ type Costs struct {
 	Read, Overwrite, Write Rate
 	// Cached says that requests end in a local page cache, and Mappable that it can be mapped.
 	Cached, Mappable bool
-	// MapsReads is false where a mapping would allocate the holes that it reads.
-	MapsReads bool
+	// mapsReads is false where a mapping would allocate the holes that it reads.
+	mapsReads bool
 	// Depth is how many requests a rank keeps in flight.
 	Depth int
 	// Block is the stretch of the file whose requests queue behind each other.
@@ -75,7 +77,7 @@ func Cached(traits *driver.Traits) bool { return traits.Latency == 0 && traits.B
 func CostsOf(traits *driver.Traits, ranks, nodes int) Costs {
 	c := Costs{Read: cachedRead, Overwrite: cachedOverwrite, Write: cachedWrite, Cached: Cached(traits), Depth: 1, Ranks: ranks, Nodes: nodes}
 	if c.Cached {
-		c.Mappable, c.MapsReads = traits.Mappable, traits.Mappable && !traits.MappingFillsHoles
+		c.Mappable, c.mapsReads = traits.Mappable, traits.Mappable && !traits.MappingFillsHoles
 		return c
 	}
 	c.Read = Rate{Request: max(float64(traits.Latency), cachedRead.Request), Byte: 1e9 / float64(cmp.Or(traits.Bandwidth, assumedBandwidth))}
@@ -83,6 +85,9 @@ func CostsOf(traits *driver.Traits, ranks, nodes int) Costs {
 	c.Block, c.SmallestDomain = cmp.Or(traits.StripeSize, max(traits.Alignment, assumedBlock)), traits.SmallestDomain
 	return c
 }
+
+// CopyTime is the cost of taking bytes through a buffer.
+func CopyTime(bytes int64) time.Duration { return time.Duration(float64(bytes) * copyFromMemory) }
 
 // RequestBytes is the fixed cost of a read, as the bytes that could be read instead.
 func RequestBytes(traits *driver.Traits) int64 {

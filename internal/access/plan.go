@@ -16,7 +16,7 @@ const (
 	Direct Method = iota
 	// Sieved reads the pieces with the holes between them. A write then puts all of it back.
 	Sieved
-	// Mapped copies the pieces to or from a mapping of the file.
+	// Mapped copies the pieces into a mapping of the file.
 	Mapped
 	// TwoPhase hands the pieces to aggregators, which merge them.
 	TwoPhase
@@ -95,6 +95,10 @@ func (c *Costs) Plan(r *Request) Plan {
 	return p
 }
 
+// MapsRead reports whether a read should be copied from a mapping, with no plan, if it and the end
+// of the last read lie within span bytes. Such reads share their faults.
+func (c *Costs) MapsRead(span int64) bool { return c.mapsReads && span <= nearbyRead }
+
 func (p *Plan) consider(m Method, ns float64) {
 	if p.times[m] = ns; ns < p.times[p.Method] {
 		p.Method = m
@@ -122,12 +126,12 @@ func (c *Costs) share(r *Request, ranks, pieces, spans float64) share {
 
 // alone weighs the methods that need no other rank.
 func (c *Costs) alone(r *Request, s share) Plan {
-	rate, mapped := c.Read, mappedRead
+	rate, mapped := c.Read, mappedOverwrite
 	switch {
 	case r.Fresh:
 		rate, mapped = c.Write, mappedWrite
 	case r.Write:
-		rate, mapped = c.Overwrite, mappedOverwrite
+		rate = c.Overwrite
 	}
 	requests := func(rate Rate, n, bytes float64) float64 {
 		return rate.of(max(n/float64(c.Depth), 1)*s.queued, bytes*s.sharing)
@@ -147,7 +151,7 @@ func (c *Costs) alone(r *Request, s share) Plan {
 	}
 	if r.Sieving.Choice == Enable {
 		p.Method = Sieved
-	} else if !r.Write && c.MapsReads || r.Write && c.Mappable && (s.span-s.bytes)/s.pieces <= widestMappedHole {
+	} else if r.Write && c.Mappable && (s.span-s.bytes)/s.pieces <= widestMappedHole {
 		faults := mapped.of(1, s.span)
 		p.consider(Mapped, faults+s.collisions*(faultCollision+faults/2)+s.bytes*copyFromMemory)
 	}

@@ -68,9 +68,7 @@ func TestPlan(t *testing.T) {
 		{"a few pieces are not worth new pages", &localDisk, write, alone(2, kib), Direct},
 		{"but are worth old ones", &localDisk, overwrite, alone(2, kib), Mapped},
 		{"small steps to new pages are sieved, if allowed", &localDisk, writeOverHoles, alone(20, 64), Sieved},
-		{"a tiny read is mapped", &localDisk, read, alone(4, 100), Mapped},
-		{"unless that fills holes", &tmpfs, read, alone(4, 100), Sieved},
-		{"a larger one is sieved", &localDisk, read, alone(1024, 100), Sieved},
+		{"small pieces are read with their holes", &localDisk, read, alone(1024, 100), Sieved},
 		{"large pieces are read one by one", &localDisk, read, alone(4, 64*kib), Direct},
 		{"interleaved writes are merged", &localDisk, write, interleaved(4096, 64), TwoPhase},
 		{"however small", &localDisk, overwrite, interleaved(4, 512), TwoPhase},
@@ -90,6 +88,13 @@ func TestPlan(t *testing.T) {
 		plan := row.plan(row.costs, row.summary)
 		assert.Equal(t, row.want, plan.Method, "%s: %s", row.name, plan.Reason())
 	}
+}
+
+func TestOnlyShortReadsOfALocalDiskAreMapped(t *testing.T) {
+	assert.True(t, localDisk.MapsRead(kib))
+	assert.False(t, localDisk.MapsRead(64*kib))
+	assert.False(t, tmpfs.MapsRead(kib), "that would fill holes")
+	assert.False(t, cluster.MapsRead(kib))
 }
 
 func TestLossIsThatOfTheForcedPath(t *testing.T) {

@@ -9,11 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// smallestPrepared is the range from which allocating at once saves more than it costs.
-	smallestPrepared = 32 << 10
-	largestFolio     = 2 << 20
-)
+const largestFolio = 2 << 20
 
 var unreadable = sync.OnceValues(func() ([]byte, error) {
 	return unix.Mmap(-1, 0, largestFolio, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
@@ -45,24 +41,27 @@ func (f *File) End() (int64, error) {
 	return int64(size), nil
 }
 
-// Prepare gives a range its blocks, and large folios in the page cache: a fault would make one of
-// 4 KiB for each page, which takes twice as long. Only a write makes large ones, and ext4 does so before
-// it looks at the buffer. So a write from unreadable memory leaves a folio and changes no byte.
-func (f *File) Prepare(offset, length int64) {
-	if length >= smallestPrepared {
-		f.Reserve(offset, length)
+// Prepare gives a range its blocks, and its pages.
+func (f *File) Prepare(offset, length int64) bool {
+	allocated := f.allocateAhead(0, offset, length)
+	if allocated && f.mount.magic == magicExt4 {
+		f.makeFolios(offset, length)
 	}
-	if f.mount.magic != magicExt4 {
-		return
-	}
+	return allocated
+}
+
+// makeFolios puts large folios in the page cache: a fault would make one of 4 KiB for each page, which
+// takes three times as long. Only a write makes large ones, and ext4 does so before it looks at the
+// buffer. So a write from unreadable memory leaves a folio and changes no byte.
+func (f *File) makeFolios(offset, length int64) {
 	source, err := unreadable()
 	if err != nil {
 		return
 	}
 	page := int64(os.Getpagesize())
-	for at, end := (offset+page-1)&-page, (offset+length)&-page; at < end; {
+	for at, end := offset&-page, (offset+length+page-1)&-page; at < end; {
 		size := min(int64(1)<<bits.TrailingZeros64(uint64(at|largestFolio)), 1<<(bits.Len64(uint64(end-at))-1))
-		if size > 2*page {
+		if size > page {
 			_, _ = unix.Pwrite(f.Fd(), source[:size], at)
 		}
 		at += size
@@ -77,6 +76,13 @@ func (f *File) Populate(pages []byte) error {
 	}
 	return err
 }
+
+// Evict spares the next extension of the file from protecting the last folio's pages one by one,
+// each with an interrupt of this process's core.
+func (f *File) Evict(pages []byte) { _ = unix.Madvise(pages, unix.MADV_DONTNEED) }
+
+// Touch sets both times, the only form that needs no more than the right to write.
+func (f *File) Touch() { _, _, _ = unix.Syscall6(unix.SYS_UTIMENSAT, uintptr(f.Fd()), 0, 0, 0, 0, 0) }
 
 // Unmap releases a mapping.
 func (f *File) Unmap(mapping []byte) error { return unix.Munmap(mapping) }

@@ -14,14 +14,16 @@ const trimPatience = 100 * time.Millisecond
 // Reserve allocates a range ahead of a large write where that is faster. On ext4 and XFS it
 // saves the kernel from reserving space block by block while it holds the inode's lock.
 func (f *File) Reserve(offset, length int64) {
-	if f.mount.magic != magicExt4 && f.mount.magic != magicXFS {
-		return
-	}
-	// The limit on a file's size would stop the write, but does not stop this.
+	f.allocateAhead(unix.FALLOC_FL_KEEP_SIZE, offset, length)
+}
+
+// allocateAhead reports whether it did. It leaves any error for the write to report.
+func (f *File) allocateAhead(mode uint32, offset, length int64) bool {
+	// The limit on a file's size would stop the write, but does not stop blocks past the end.
 	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) == nil && uint64(offset+length) <= limit.Cur {
-		_ = unix.Fallocate(f.Fd(), unix.FALLOC_FL_KEEP_SIZE, offset, length) // The write reports a full disk.
-	}
+	return (f.mount.magic == magicExt4 || f.mount.magic == magicXFS) &&
+		unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) == nil && uint64(offset+length) <= limit.Cur &&
+		unix.Fallocate(f.Fd(), mode, offset, length) == nil
 }
 
 // Unreserve has Close give back the blocks past the end of the file. Until then another writer
