@@ -5,6 +5,9 @@ import (
 	"github.com/gompio/gompio/internal/datatype/typemap"
 )
 
+// QueueDepth returns how many requests this rank keeps in flight, each on a thread.
+func (f *File) QueueDepth() int { return f.costs.Depth }
+
 // A Descriptor lets a binding make the simplest accesses itself. An independent access of a dense
 // buffer of at most Limit bytes, at an offset of k etypes, is one pread or pwrite of FD at
 // Displacement + k*EtypeSize. Whatever fails or falls short there must be repeated through the File.

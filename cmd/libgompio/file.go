@@ -65,6 +65,7 @@ func gompioOpen(theirs C.MPI_Comm, name *C.char, amode C.int, info C.MPI_Info, h
 	return codeOf(withCommunicator(theirs, func(c *communicator) error {
 		opened, err := mpiio.Open(context.Background(), c.engine, C.GoString(name), mode, optionsOf(info, invalid)...)
 		if err == nil {
+			provideProcessors(opened.QueueDepth())
 			bytes := hold(hostTypes[datatype.Byte], datatype.Byte)
 			*object = handleFor(&file{File: opened, comm: c, amode: amode, etype: bytes, filetype: bytes})
 		}

@@ -26,11 +26,22 @@ func main() {}
 //export gompioReady
 func gompioReady() {}
 
-// configureRuntime runs at the first open.
-var configureRuntime = sync.OnceFunc(func() {
-	// Every rank of a node has its own runtime, so each takes few threads. Two let the application's
-	// thread into Go while a goroutine works, even if the rank is bound to one core.
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0), 2), 4))
+// usualProcessors are few, since every rank of a node has its own runtime. They let the application's
+// thread into Go while goroutines work or block, even if the rank is bound to one core.
+const usualProcessors = 4
+
+var processors struct {
+	sync.Mutex
+	count int
+}
+
+// provideProcessors makes sure that so many calls can block at once and hold nobody up.
+func provideProcessors(blocked int) {
+	processors.Lock()
+	defer processors.Unlock()
+	if wanted := usualProcessors - 1 + blocked; wanted > processors.count {
+		if processors.count = wanted; os.Getenv("GOMAXPROCS") == "" {
+			runtime.GOMAXPROCS(wanted)
+		}
 	}
-})
+}

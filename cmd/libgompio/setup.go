@@ -21,7 +21,7 @@ func setUp() {
 	if C.set_up {
 		return
 	}
-	configureRuntime()
+	provideProcessors(1)
 	C.create_type_keyval()
 	C.create_communicator_keyval()
 	rememberNamedTypes()

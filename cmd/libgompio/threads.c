@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "guest.h"
 
@@ -63,13 +64,27 @@ PUBLIC int sigaltstack(const stack_t *wanted, stack_t *old) {
 typedef struct {
     void *(*function)(void *);
     void *argument;
+    unsigned long timer_slack;
 } thread_start;
+
+// The runtime's second thread is its monitor, which wakes every 70 us while the program is in Go, and so
+// takes a sixth of a busy core. Timer slack slows it. It is then late to take a processor back from
+// a blocked call, so Go gets spare ones, unless the user has fixed their number.
+static unsigned long next_timer_slack(void) {
+    enum { MONITOR = 1, MONITOR_SLACK_NS = 2000000 };
+    static unsigned long usual; // A thread would inherit that of the monitor, which makes some.
+    static int threads;
+    int number = __atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED);
+    if (number == 0) usual = prctl(PR_GET_TIMERSLACK);
+    return number == MONITOR && !getenv("GOMAXPROCS") ? MONITOR_SLACK_NS : usual;
+}
 
 // Go's threads take none of the program's signals, though Go unblocks SIGCHLD, SIGPROF and others.
 static void *run_go_thread(void *state) {
     thread_start start = *(thread_start *) state;
     free(state);
     go_thread = true;
+    prctl(PR_SET_TIMERSLACK, start.timer_slack);
 #ifdef __x86_64__
     __builtin_ia32_ldmxcsr(0x1f80); // The default, not the floating-point traps of the thread that made this one.
 #endif
@@ -89,7 +104,7 @@ __attribute__((visibility("hidden"))) int pthread_create(pthread_t *thread, cons
     if (!create) create = dlsym(RTLD_DEFAULT, "pthread_create");
     thread_start *start = malloc(sizeof *start);
     if (!start) return EAGAIN;
-    *start = (thread_start){function, argument};
+    *start = (thread_start){function, argument, next_timer_slack()};
     int failure = create(thread, attributes, run_go_thread, start);
     if (failure) free(start);
     return failure;
