@@ -107,3 +107,6 @@ func (e *Engine) Aggregators() []int { return e.aggregators }
 
 // Window returns the most bytes that an aggregator serves in a round.
 func (e *Engine) Window() int64 { return e.geometry.Window }
+
+// SmallestDomain returns the span of an access for which another aggregator joins in.
+func (e *Engine) SmallestDomain() int64 { return e.geometry.smallestDomain }

@@ -177,7 +177,7 @@ func (f *File) placeInOrder(ctx context.Context, op *operation) error {
 // plan uses nothing that differs between ranks.
 func (f *File) plan(write bool, all *access.Summary) access.Plan {
 	engine := f.private.engine
-	r := access.Request{Summary: *all, Write: write, Aggregators: len(engine.Aggregators()), Window: engine.Window()}
+	r := access.Request{Summary: *all, Write: write, Aggregators: len(engine.Aggregators()), Window: engine.Window(), SmallestDomain: engine.SmallestDomain()}
 	if r.Sieving.Buffer = r.Window; write {
 		r.Sieving.Choice = f.bytes.Sieving(true).Choice
 	}

@@ -115,6 +115,43 @@ func TestRequestsOfAFailedBatchEachGetTheirOwnResult(t *testing.T) {
 	}
 }
 
+func TestQueuedIndependentRequestsShareTheirRequests(t *testing.T) {
+	const calls, fitting = 200, 150
+	for _, full := range []bool{false, true} {
+		gate := make(chan struct{})
+		slow := faultfs.Wrap(ufs.New(), func(op faultfs.Op) error {
+			if op.Kind != "write" {
+				return nil
+			}
+			if <-gate; full && op.Offset+op.Length > 2*fitting {
+				return syscall.ENOSPC
+			}
+			return nil
+		})
+		path := oneNode.withFile(t, 1, create, "", func(r rank) {
+			var requests []*mpiio.Request
+			for i := range calls {
+				requests = append(requests, r.started(r.IWrite(r.ctx, mpiio.Slice(pattern(i%26, 2)))))
+			}
+			close(gate)
+			for i, request := range requests {
+				if status, err := request.Wait(r.ctx); full && i >= fitting {
+					r.ErrorIs(err, mpiio.ErrNoSpace)
+					r.Zero(status.Bytes)
+				} else {
+					r.EqualValues(2, r.moved(status, err))
+				}
+			}
+			r.True(full || r.Stats().WriteRequests < 10, "%d requests", r.Stats().WriteRequests)
+		}, remote(slow))
+		stored := contents(t, path)
+		assert.Len(t, stored, 2*map[bool]int{false: calls, true: fitting}[full])
+		for i := range len(stored) / 2 {
+			assert.Equal(t, string(pattern(i%26, 2)), stored[2*i:][:2])
+		}
+	}
+}
+
 func TestRequestsGoOnWithNobodyWaiting(t *testing.T) {
 	path := oneNode.withFile(t, 2, create, "", func(r rank) {
 		if r.me == 0 {

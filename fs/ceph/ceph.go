@@ -28,7 +28,7 @@ const (
 	// window is one object of the default layout. Larger requests are no faster.
 	window = 4 << 20
 	// smallestDomain was measured with scripts/cephbed. A lone writer buffers, and two send each write at once.
-	smallestDomain = 64 << 20
+	smallestDomain = 32 << 20
 )
 
 func init() { driver.Register(New()) }

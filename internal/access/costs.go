@@ -43,7 +43,7 @@ const (
 	listingRun = 30
 	// secondAgreement is what a read saves if it needs no exchange.
 	secondAgreement = 3000
-	// uncachedSlowdown is how much longer bytes take once clients stop caching.
+	// uncachedSlowdown is how much longer requests take once clients stop caching.
 	uncachedSlowdown = 1.5
 	// assumedBandwidth stands in when a driver gives a latency but no bandwidth.
 	assumedBandwidth = 500 << 20

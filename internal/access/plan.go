@@ -34,9 +34,10 @@ type Request struct {
 	Write bool
 	// Sieving says whether holes may be read along, or for a write rewritten, and in what steps.
 	Sieving Sieving
-	// Aggregators would serve an exchange, in steps of Window. There are none for a rank alone.
-	Aggregators int
-	Window      int64
+	// Aggregators would serve an exchange, in steps of Window, each at least a SmallestDomain.
+	// There are none for a rank alone.
+	Aggregators            int
+	Window, SmallestDomain int64
 }
 
 // A Plan is the fastest Method for a request, and the estimates that make it so.
@@ -114,7 +115,7 @@ func (c *Costs) share(r *Request, ranks, pieces, spans float64) share {
 		block := float64(c.Block)
 		s.queued = min(max((spans/block+ranks)/(float64(r.Hi-r.Lo)/block+1), 1), ranks)
 		if s.sharing = max(ranks/nodes, 1); ranks > 1 && nodes > 1 && r.Hi-r.Lo <= c.SmallestDomain {
-			s.sharing = ranks * uncachedSlowdown
+			s.queued, s.sharing = s.queued*uncachedSlowdown, ranks*uncachedSlowdown
 		}
 	case r.Write:
 		// Writers take turns at the inode's lock. Those who fill a lone rank's holes are among them.
@@ -134,7 +135,7 @@ func (c *Costs) alone(r *Request, s share) Plan {
 		rate = c.Overwrite
 	}
 	requests := func(rate Rate, n, bytes float64) float64 {
-		return rate.of(max(n/float64(c.Depth), 1)*s.queued, bytes*s.sharing)
+		return rate.of((1+(n-1)/float64(c.Depth))*s.queued, bytes*s.sharing)
 	}
 	never := math.Inf(1)
 	p := Plan{Direct, [methods]float64{requests(rate, s.pieces, s.bytes), never, never, never}}
@@ -162,7 +163,7 @@ func (c *Costs) alone(r *Request, s share) Plan {
 func (c *Costs) twoPhase(r *Request) float64 {
 	bytes, span := float64(r.Bytes), float64(r.Hi-r.Lo)
 	windows := math.Ceil(span / float64(r.Window))
-	aggregators := min(float64(r.Aggregators), math.Ceil(span/float64(max(r.Window, c.SmallestDomain))))
+	aggregators := min(float64(r.Aggregators), math.Ceil(span/float64(max(r.Window, r.SmallestDomain))))
 	// Holes are taken to be as long as pieces, and each to end a merged run.
 	runs := min(float64(r.Pieces), max(span-bytes, 0)/bytes*float64(r.Pieces)+windows)
 	merged := c.share(r, aggregators, runs, span)

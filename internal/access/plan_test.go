@@ -12,9 +12,10 @@ import (
 const kib, mib = 1 << 10, 1 << 20
 
 var (
-	localDisk = CostsOf(&driver.Traits{Mappable: true}, 2, 1)
-	tmpfs     = CostsOf(&driver.Traits{Mappable: true, MappingFillsHoles: true}, 2, 1)
-	cluster   = CostsOf(&driver.Traits{Latency: 400 * time.Microsecond, Bandwidth: 300 * mib, QueueDepth: 1, Alignment: 4 * mib, SmallestDomain: 32 * mib}, 2, 2)
+	localDisk   = CostsOf(&driver.Traits{Mappable: true}, 2, 1)
+	tmpfs       = CostsOf(&driver.Traits{Mappable: true, MappingFillsHoles: true}, 2, 1)
+	cluster     = CostsOf(&driver.Traits{Latency: 400 * time.Microsecond, Bandwidth: 300 * mib, QueueDepth: 1, Alignment: 4 * mib, SmallestDomain: 32 * mib}, 2, 2)
+	deepCluster = CostsOf(&driver.Traits{Latency: 400 * time.Microsecond, Bandwidth: 300 * mib, QueueDepth: 8}, 2, 2)
 )
 
 // strided is the access of ranks that each have count pieces, a stride apart. Each starts apart bytes after the one before.
@@ -28,7 +29,7 @@ func interleaved(count, piece int64) Summary { return strided(2, count, piece, 2
 func slabs(size int64) Summary               { return strided(2, 1, size, 0, size) }
 
 func request(c *Costs, s Summary) *Request {
-	r := &Request{Summary: s, Sieving: Sieving{Buffer: 4 * mib}, Aggregators: 2, Window: 4 * mib}
+	r := &Request{Summary: s, Sieving: Sieving{Buffer: 4 * mib}, Aggregators: 2, Window: 4 * mib, SmallestDomain: c.SmallestDomain}
 	if c.Cached {
 		r.Sieving.Buffer, r.Window = 256*kib, 512*kib
 	}
@@ -79,6 +80,8 @@ func TestPlan(t *testing.T) {
 		{"remote pieces are written one by one", &cluster, write, alone(4096, 64), Direct},
 		{"unless holes may be rewritten", &cluster, writeOverHoles, alone(4096, 64), Sieved},
 		{"remote holes are read along", &cluster, read, alone(64, 47*kib), Sieved},
+		{"even if all pieces could be in flight at once", &deepCluster, read, alone(4, 8*kib), Sieved},
+		{"pieces that stay apart still leave one client its cache", &cluster, write, strided(2, 4, 256, kib, 512), TwoPhase},
 		{"remote interleaved writes are merged", &cluster, write, interleaved(1024, 47*kib), TwoPhase},
 		{"and so are reads", &cluster, read, interleaved(4096, 8*kib), TwoPhase},
 		{"small slabs share a request", &cluster, write, slabs(kib), TwoPhase},
