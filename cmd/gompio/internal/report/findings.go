@@ -50,6 +50,11 @@ func (r *Report) find() []Finding {
 // matters reports whether a gain is large in itself, or beside the time of some calls.
 func matters(gain Seconds, es entries) bool { return gain >= min(0.1, worst(es, entry.ownTime)/10) }
 
+// tooMany reports whether so many small requests are a fault. Fewer are, if they take most of some calls' time.
+func tooMany(requests int64, gain Seconds, es entries) bool {
+	return requests >= 1000 && matters(gain, es) || requests >= 100 && gain >= max(0.1, worst(es, entry.ownTime)/2)
+}
+
 // requestBytes is what could be moved in the fixed time of one request.
 func (f *file) requestBytes() float64 {
 	if f.remote {
@@ -77,7 +82,7 @@ func (e entry) smallCalls() (calls profile.Calls, gain Seconds) {
 }
 
 func (r *Report) smallRequests() Finding {
-	const fewest, fewestOnARank = 1000, 100
+	const fewestOnARank = 100
 	transfers, small := r.entries.where(entry.transfers), new(profile.Calls)
 	count := func(e entry) int64 { calls, _ := e.smallCalls(); return calls.Count }
 	es := transfers.where(func(e entry) bool { return count(e) > 0 })
@@ -86,7 +91,7 @@ func (r *Report) smallRequests() Finding {
 		small.Add(&calls)
 	}
 	gain := worst(es, func(e entry) Seconds { _, gain := e.smallCalls(); return gain })
-	if small.Count < fewest || worst(es, count) < fewestOnARank || !matters(gain, transfers) {
+	if worst(es, count) < fewestOnARank || !tooMany(small.Count, gain, transfers) {
 		return Finding{}
 	}
 	commonest := slices.MaxFunc(small.Sizes, func(a, b profile.Bucket) int { return cmp.Compare(a.Count, b.Count) })
@@ -144,13 +149,12 @@ func (e entry) mergingGain() Seconds {
 }
 
 func (r *Report) useCollectives() Finding {
-	const fewestPieces = 1000
 	var es entries
 	for _, f := range r.files {
 		es = append(es, f.scattered().where(entry.independent)...)
 	}
 	sum, gain := es.sum(), worst(es, entry.mergingGain)
-	if sum.Pieces < fewestPieces || !matters(gain, r.entries.where(entry.transfers)) {
+	if !tooMany(sum.Pieces, gain, r.entries.where(entry.transfers)) {
 		return Finding{}
 	}
 	return Finding{

@@ -131,6 +131,13 @@ var twins = []struct {
 			}
 		}, slow("write", 100*time.Microsecond, 0))
 	}},
+	{"small-requests", "384 of the 384", func(p program, faulty bool) {
+		p.with(func(f *mpiio.File) {
+			for at, size := int64(0), choose[int64](faulty, 512, 64*kib); at < 64*kib; at += size {
+				done(f.WriteAt(p.ctx, p.me*64*kib+at, zeros(size)))
+			}
+		}, slow("write", 2*time.Millisecond, 0))
+	}},
 	{"use-collectives", "1,536 pieces of about 64 B", func(p program, faulty bool) {
 		p.with(func(f *mpiio.File) {
 			if p.interleave(f); faulty {
