@@ -22,6 +22,8 @@ type agreement struct {
 	// profile is nil unless one is wanted. Its times count from origin.
 	profile *profile.Recorder
 	origin  access.Instant
+	// arrived is when the rank came to the next allreduce, if a binding has said so.
+	arrived access.Instant
 	// background says that a worker runs the current collective.
 	background bool
 	// lossReported says that a call has told the user that the group failed.

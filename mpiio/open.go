@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/gompio/gompio/comm"
 	"github.com/gompio/gompio/fbtl"
@@ -24,6 +25,7 @@ type options struct {
 	info    Info
 	driver  driver.Driver
 	invalid error
+	start   time.Time
 }
 
 // WithInfo passes hints. Of several for one key the last counts.
@@ -50,6 +52,10 @@ func WithError(err error) Option {
 	}
 	return func(o *options) { o.invalid = cmp.Or(o.invalid, err) }
 }
+
+// WithStart has a profile count [Open] from an earlier time. It is for a binding whose open has
+// already waited for the other ranks, to make the communicator.
+func WithStart(start time.Time) Option { return func(o *options) { o.start = start } }
 
 func collect(list []Option) options {
 	var o *options
@@ -82,12 +88,11 @@ func Open(ctx context.Context, c *comm.Comm, name string, mode Mode, options ...
 	f.collectives.file, f.collectives.ordered, f.independents.file = f, true, f
 	defer f.pool.revokeIdleIfLost(g)
 	f.counters.Timed = diag.Switch("GOMPIO_STATS")
-	if f.profile = profile.Of(g); f.profile == nil {
+	if f.profile = profile.Of(g, o.start); f.profile == nil {
 		return f.open(ctx, &o)
 	}
-	f.counters.Timed, f.origin = true, access.InstantOf(f.profile.Origin())
-	f.profile.Opening()
-	end := f.profileCall(callOpen)
+	f.counters.Timed = true
+	end := f.profileOpen(o.start)
 	opened, err := f.open(ctx, &o)
 	if end(); err != nil {
 		f.profile.Closed()

@@ -1,6 +1,7 @@
 package mpiio
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -68,8 +69,22 @@ func (a *agreement) event(s *span, c call) profile.Event {
 }
 
 // profileCall returns the function that ends the span of a call which moves no data.
-func (a *agreement) profileCall(c call) func() {
-	s := a.enter(&spanNames[c])
+func (a *agreement) profileCall(c call) func() { return a.endOf(a.enter(&spanNames[c]), c) }
+
+// profileOpen is profileCall for the open. The time since start, if that is given, counts as waiting.
+func (a *agreement) profileOpen(start time.Time) func() {
+	a.origin = access.InstantOf(a.profile.Origin())
+	a.profile.Opening()
+	s := a.enter(&spanNames[callOpen])
+	if !start.IsZero() {
+		a.arrived = access.InstantOf(start)
+		s.times[profile.Wait] -= time.Duration(s.start - a.arrived)
+		s.start = a.arrived
+	}
+	return a.endOf(s, callOpen)
+}
+
+func (a *agreement) endOf(s span, c call) func() {
 	return func() {
 		e := a.event(&s, c)
 		e.Counted = true
@@ -113,7 +128,9 @@ func (a *agreement) arrive() arrival {
 	if a.profile == nil {
 		return arrival{}
 	}
-	return arrival{access.Now().UnixNano(), int64(a.profile.Rank())}
+	at := cmp.Or(a.arrived, access.Now())
+	a.arrived = 0
+	return arrival{at.UnixNano(), int64(a.profile.Rank())}
 }
 
 // profileDelay notes who kept this rank waiting at the start of a call, or at its end.

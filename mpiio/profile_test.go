@@ -90,6 +90,23 @@ func TestProfileCountsEveryCallAndItsPartsAddUp(t *testing.T) {
 	})
 }
 
+func TestProfileCountsAnOpenFromTheBindingsStart(t *testing.T) {
+	folder, path, now := profileInto(t), filepath.Join(t.TempDir(), "data"), time.Now()
+	starts := []time.Time{now.Add(-time.Hour), now}
+	oneNode.must(t, 2, func(ctx context.Context, c *comm.Comm) error {
+		f, err := mpiio.Open(ctx, c, path, create, mpiio.WithStart(starts[c.Rank()]))
+		if err != nil {
+			return err
+		}
+		return f.Close(ctx)
+	})
+	early := onlyProfile(t, folder).Ranks[0]
+	open := early.Files[0].Calls["open"]
+	assert.GreaterOrEqual(t, open.Late[1], time.Hour)
+	assert.GreaterOrEqual(t, open.Time[profile.Wait], time.Hour)
+	assert.GreaterOrEqual(t, early.Elapsed, open.Time.Total())
+}
+
 func TestProfileHasTheRequestsThatOutliveTheBody(t *testing.T) {
 	folder, path := profileInto(t), filepath.Join(t.TempDir(), "data")
 	var f *mpiio.File

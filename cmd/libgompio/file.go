@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
@@ -55,6 +56,7 @@ func modeOf(amode C.int) (mode mpiio.Mode, err error) {
 //export gompioOpen
 func gompioOpen(theirs C.MPI_Comm, name *C.char, amode C.int, info C.MPI_Info, hasResult, hasSlot C.bool, object *C.uintptr_t) (code C.int) {
 	defer contain(&code)
+	start := mpiio.WithStart(time.Now())
 	refreshSettings()
 	setUp()
 	mode, badMode := modeOf(amode)
@@ -63,7 +65,7 @@ func gompioOpen(theirs C.MPI_Comm, name *C.char, amode C.int, info C.MPI_Info, h
 		unless(bool(hasSlot), mpiio.ErrNoMem, "too many files are open"),
 		badMode)
 	return codeOf(withCommunicator(theirs, func(c *communicator) error {
-		opened, err := mpiio.Open(context.Background(), c.engine, C.GoString(name), mode, optionsOf(info, invalid)...)
+		opened, err := mpiio.Open(context.Background(), c.engine, C.GoString(name), mode, append(optionsOf(info, invalid), start)...)
 		if err == nil {
 			provideProcessors(opened.QueueDepth())
 			bytes := hold(hostTypes[datatype.Byte], datatype.Byte)

@@ -88,7 +88,8 @@ var (
 )
 
 // Of returns a recorder for an open by the rank that g belongs to, or nil if no profile is wanted.
-func Of(g *group.Group) *Recorder {
+// The open began at start, or else now.
+func Of(g *group.Group, start time.Time) *Recorder {
 	folder := os.Getenv(Variable)
 	if folder == "" {
 		return nil
@@ -101,6 +102,7 @@ func Of(g *group.Group) *Recorder {
 	l := j.logs[rank]
 	if l == nil {
 		l = newLog(j.store, rank)
+		l.rank.Started = cmp.Or(start, l.rank.Started)
 		j.logs[rank] = l
 	}
 	l.mutex.Lock()
