@@ -210,7 +210,7 @@ func (f *File) Info() Info {
 		"romio_ds_write":             write.Choice.String(),
 		"romio_filesystem_type":      strings.ToUpper(f.target.driver.Name()) + ": gompio driver",
 		"romio_visibility_immediate": strconv.FormatBool(f.traits.Coherent),
-		"mpi_memory_alloc_kinds":     "system,mpi",
+		"mpi_memory_alloc_kinds":     "mpi,system",
 		"gompio_version":             diag.Version(),
 		"gompio_provider":            f.comm.Provider(),
 		"gompio_shared_pointer":      f.sharedPointerKind(),
