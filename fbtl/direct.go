@@ -15,6 +15,9 @@ const (
 	smallestReservation = 128 << 10
 	// reservationStep bounds what a killed writer leaves allocated past the end of the file.
 	reservationStep = 8 << 20
+	// longestWrite keeps the page cache from making huge folios. The kernel clears them in vain for the
+	// processor's cache, and a virtual machine must often fetch them back from its host.
+	longestWrite = 512 << 10
 	// smallestTimed is the request beside which reading the clock twice costs nothing.
 	smallestTimed = 32 << 10
 )
@@ -51,6 +54,10 @@ func (f *File) moveRun(h *handle, t *access.Transfer, done, offset, n int64) (mo
 // request moves the first bytes of a run in one request, by the route that suits the buffer.
 func (f *File) request(h *handle, t *access.Transfer, done, offset, n int64) (wanted, moved int64, err error) {
 	if buffer, ok := t.Contiguous(done, n); ok {
+		if t.Write && f.config.Costs.Cached && n > longestWrite {
+			n = nextMultiple(offset, longestWrite) - offset
+			buffer = buffer[:n]
+		}
 		if lead := awkwardLead(buffer, offset); lead > 0 && f.config.Costs.Cached && !t.Write {
 			moved, err = f.readShifted(h, buffer, offset, lead)
 		} else {

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const largestFolio = 2 << 20
+// largestFolio fits the processor's cache, and is quicker to find than a huge page.
+const largestFolio = 512 << 10
 
 var unreadable = sync.OnceValues(func() ([]byte, error) {
 	return unix.Mmap(-1, 0, largestFolio, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
