@@ -19,7 +19,6 @@ type output struct {
 	failure error
 	// written says that no more data is coming.
 	written func()
-	flushed func() error
 }
 
 func (j job) create(ctx context.Context, path disk.Path, staged bool) (*output, error) {
@@ -27,13 +26,13 @@ func (j job) create(ctx context.Context, path disk.Path, staged bool) (*output, 
 	if err != nil {
 		return nil, err
 	}
-	return &output{File: f, staged: staged, written: func() {}, flushed: func() error { return nil }}, nil
+	return &output{File: f, staged: staged, written: func() {}}, nil
 }
 
-// flushEarly acts on the rank that has the draft.
-func (o *output) flushEarly(draft *disk.Draft, path disk.Path) {
+// writeBack acts on the rank that has the draft.
+func (o *output) writeBack(draft *disk.Draft, path disk.Path) {
 	if draft != nil && draft.Local() && !o.staged {
-		o.written, o.flushed = path.FlushEarly()
+		o.written = path.WriteBack()
 	}
 }
 
@@ -82,7 +81,7 @@ func (j job) close(ctx context.Context, failure error, files ...*output) error {
 	syncs.Wait()
 	var mine error
 	for _, o := range files {
-		mine, o.requests = cmp.Or(mine, o.failure, o.flushed()), nil
+		mine, o.requests = cmp.Or(mine, o.failure), nil
 	}
 	if failure = cmp.Or(failure, cmp.Or(synced...)); failure == nil {
 		failure = j.agree(ctx, mine)

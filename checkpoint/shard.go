@@ -93,7 +93,7 @@ func (w *shardWriter) write(ctx context.Context, columns []*column) (err error) 
 func (w *shardWriter) open(ctx context.Context, c *column) (err error) {
 	path := w.folder.Join(c.arrayName).Join(c.array.Key(make([]int, len(c.array.Shape))))
 	if c.file, err = w.create(ctx, path, w.staged); err == nil {
-		c.file.flushEarly(w.draft, path)
+		c.file.writeBack(w.draft, path)
 	}
 	return err
 }
