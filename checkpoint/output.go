@@ -29,9 +29,9 @@ func (j job) create(ctx context.Context, path disk.Path, staged bool) (*output, 
 	return &output{File: f, staged: staged, written: func() {}}, nil
 }
 
-// writeBack acts on the rank that has the draft.
-func (o *output) writeBack(draft *disk.Draft, path disk.Path) {
-	if draft != nil && draft.Local() && !o.staged {
+// writeBack is for one rank, and a local file.
+func (o *output) writeBack(path disk.Path) {
+	if !o.staged {
 		o.written = path.WriteBack()
 	}
 }
@@ -45,15 +45,13 @@ func (o *output) writeAlone(ctx context.Context, offset int64, data []byte) {
 		_, o.failure = o.WriteAt(ctx, offset, mpiio.Slice(data))
 		return
 	}
-	var request *mpiio.Request
-	if request, o.failure = o.IWriteAt(ctx, offset, mpiio.Slice(data)); o.failure == nil {
+	if request := o.started(o.IWriteAt(ctx, offset, mpiio.Slice(data))); request != nil {
 		o.requests = append(o.requests, request)
 	}
 }
 
-// startTogether starts a collective write, whose buffer is in use until finish has had the request.
-func (o *output) startTogether(ctx context.Context, offset int64, data []byte) *mpiio.Request {
-	request, err := o.IWriteAtAll(ctx, offset, mpiio.Slice(data))
+// started notes the failure of a write to start. Its buffer is in use until finish has had the request.
+func (o *output) started(request *mpiio.Request, err error) *mpiio.Request {
 	o.failure = cmp.Or(o.failure, err)
 	return request
 }

@@ -81,7 +81,10 @@ func (s *npySave) write(ctx context.Context, j job, staged bool) (err error) {
 	if err := j.onFirstRank(ctx, func() error { return s.draft.Lock(ctx) }); err != nil {
 		return err
 	}
-	if s.file.writeBack(s.draft, path); j.first() {
+	if j.first() {
+		if s.draft.Local() {
+			s.file.writeBack(path)
+		}
 		s.file.writeAlone(ctx, 0, s.start)
 		s.file.writeAlone(ctx, h.Size+h.DataSize(), npy.Trailer(s.start, sums))
 	}

@@ -182,10 +182,10 @@ func (s *setSave) write(ctx context.Context, j job, staged bool) (err error) {
 	if !j.first() {
 		folder.Refresh()
 	}
-	err = j.onFirstRank(ctx, func() error {
-		return s.eachColumn(func(c *column) error { return folder.Join(c.arrayName).Mkdir() })
+	local, err := fromFirstRank(ctx, j, func() (bool, error) {
+		return s.draft.Local(), s.eachColumn(func(c *column) error { return folder.Join(c.arrayName).Mkdir() })
 	})
-	w := shardWriter{job: j, folder: folder, draft: s.draft, level: s.level, staged: staged}
+	w := shardWriter{job: j, folder: folder, local: local, level: s.level, staged: staged}
 	for i := 0; i < len(s.columns) && err == nil; i += writesInFlight {
 		if i > 0 && i%filesInFlight == 0 && !staged {
 			err = closeColumns(ctx, j, nil, s.columns[i-filesInFlight:i])

@@ -19,11 +19,12 @@ import (
 const writesInFlight = 4
 
 // A shardWriter writes each column to one shard, in rounds: the ranks encode some of their chunks,
-// take a prefix sum of the sizes, and write together.
+// take a prefix sum of the sizes, and write together. Where sizes are large and known ahead, each
+// rank has one stretch of the shard instead, so that it neither waits for another nor reads ahead into its chunks.
 type shardWriter struct {
 	job
 	folder disk.Path
-	draft  *disk.Draft // on rank 0
+	local  bool
 	level  int
 	staged bool
 
@@ -57,6 +58,26 @@ type shard struct {
 	*regrouping
 	entries []zarr.Entry // of this rank's chunks
 	end     int64
+	// apart says that this rank writes by itself, at next.
+	apart bool
+	next  int64
+}
+
+// smallestStretch is the average below which ranks do better to write together.
+const smallestStretch = 1 << 20
+
+// divide gives each rank its stretch, if it is to have one.
+func (s *shard) divide() {
+	var before, all int64
+	for rank, owned := range s.owned {
+		if rank == s.comm.Rank() {
+			before = all
+		}
+		all += int64(owned.Cells()) * int64(s.array.Codecs.Bound(s.array.ChunkSize()))
+	}
+	if !s.array.Codecs.Compressed() && all/int64(len(s.owned)) >= smallestStretch {
+		s.apart, s.next, s.end = true, before, all
+	}
 }
 
 // write takes the rounds of some columns in turn.
@@ -92,8 +113,8 @@ func (w *shardWriter) write(ctx context.Context, columns []*column) (err error) 
 
 func (w *shardWriter) open(ctx context.Context, c *column) (err error) {
 	path := w.folder.Join(c.arrayName).Join(c.array.Key(make([]int, len(c.array.Shape))))
-	if c.file, err = w.create(ctx, path, w.staged); err == nil {
-		c.file.writeBack(w.draft, path)
+	if c.file, err = w.create(ctx, path, w.staged); err == nil && w.local && w.first() {
+		c.file.writeBack(path)
 	}
 	return err
 }
@@ -119,7 +140,9 @@ func (w *shardWriter) plan(ctx context.Context, c *column) (_ *shard, err error)
 		return nil, w.fail(as(mpiio.ErrArg, fmt.Errorf("array %q needs %d chunks, and the limit is %d", c.arrayName, chunks, zarr.MaxChunks)))
 	}
 	c.array = zarr.NewArray(c.number, c.array.Shape, c.inFile(chunk), c.array.Dimensions, w.level)
-	return &shard{column: c, regrouping: w.newRegrouping(c.of(block.view(c.bytes, c.size)), chunk, blocks, owned)}, nil
+	s := &shard{column: c, regrouping: w.newRegrouping(c.of(block.view(c.bytes, c.size)), chunk, blocks, owned)}
+	s.divide()
+	return s, nil
 }
 
 // inFile drops the dimension that Block.saved gives a lone value.
@@ -131,31 +154,50 @@ func (w *shardWriter) writeRound(ctx context.Context, s *shard, n int) error {
 		return err
 	}
 	b := &w.buffers[w.started%writesInFlight]
-	w.started++
 	b.release(ctx)
 	entries := w.encode(b, s, chunks)
-	// A failure ends the save early. Over a binding the other ranks have yet to hear of it.
-	offset, totals := []int{len(b.stored)}, []int{len(b.stored), 0}
-	if s.file.failure != nil {
-		totals[1] = 1
+	start, err := s.place(ctx, len(b.stored))
+	if err != nil {
+		return err
 	}
-	if err := cmp.Or(comm.Exscan(ctx, w.comm, offset, comm.Sum), comm.Allreduce(ctx, w.comm, totals, comm.Sum)); err != nil {
-		return w.lost(err)
-	} else if totals[1] > 0 {
-		return w.agree(ctx, s.file.failure)
-	}
-	start := s.end + int64(offset[0])
 	for _, entry := range entries {
 		entry.Offset += start
 		s.entries = append(s.entries, entry)
 	}
-	if s.end += int64(totals[0]); w.staged {
+	switch {
+	case w.staged:
 		s.file.writeAlone(ctx, start, b.stored)
 		b.stored = nil
-	} else {
-		b.file, b.request = s.file, s.file.startTogether(ctx, start, b.stored)
+	case s.apart && w.local: // The copy into the page cache is fastest while the buffer is in this core's.
+		s.file.writeAlone(ctx, start, b.stored)
+		return nil
+	case s.apart:
+		b.file, b.request = s.file, s.file.started(s.file.IWriteAt(ctx, start, mpiio.Slice(b.stored)))
+	default:
+		b.file, b.request = s.file, s.file.started(s.file.IWriteAtAll(ctx, start, mpiio.Slice(b.stored)))
 	}
+	w.started++
 	return nil
+}
+
+// place returns the offset for so many bytes of this rank's in a round.
+func (s *shard) place(ctx context.Context, length int) (start int64, err error) {
+	if s.apart {
+		start, s.next = s.next, s.next+int64(length)
+		return start, nil
+	}
+	// A failure ends the save early. Over a binding the other ranks have yet to hear of it.
+	offset, totals := []int{length}, []int{length, 0}
+	if s.file.failure != nil {
+		totals[1] = 1
+	}
+	if err := cmp.Or(comm.Exscan(ctx, s.comm, offset, comm.Sum), comm.Allreduce(ctx, s.comm, totals, comm.Sum)); err != nil {
+		return 0, s.lost(err)
+	} else if totals[1] > 0 {
+		return 0, s.agree(ctx, s.file.failure)
+	}
+	start, s.end = s.end+int64(offset[0]), s.end+int64(totals[0])
+	return start, nil
 }
 
 // encode puts the chunks in the buffer, and returns where.
