@@ -179,6 +179,8 @@ func TestBadForeignArrays(t *testing.T) {
 		{foreignArray("[4]", `"int32"`, "[4]", compressed), streamed.Bytes(), checkpoint.ErrCorrupt, "decompresses past its size"},
 		{foreignArray("[4]", `"int32"`, "[4]", plain), make([]byte, 15), checkpoint.ErrCorrupt, "15 bytes, not 16"},
 		{foreignArray("[4]", `"int32"`, "[4]", sharded("[4]")), bytes.Repeat([]byte{127}, 16), checkpoint.ErrCorrupt, "outside the shard"},
+		{foreignArray("[4]", `"int32"`, "[4]", sharded("[4]")+`, "crc32c"`), withChecksum(bytes.Repeat([]byte{127}, 16)), checkpoint.ErrCorrupt, "outside the shard"},
+		{foreignArray("[4]", `"int32"`, "[4]", sharded("[4]")+`, "zstd"`), streamed.Bytes(), checkpoint.ErrCorrupt, "decompresses past its size"},
 		{foreignArray("[4]", `"int32"`, "[4]", sharded("[3]")), nil, checkpoint.ErrCorrupt, "do not divide"},
 		{foreignArray("[4]", `"int32"`, "[16000000]", sharded("[1]")), nil, checkpoint.ErrCorrupt, "its index alone needs"},
 		{foreignArray("[4]", `"int32"`, "[1000000000000]", sharded("[1]")), nil, checkpoint.ErrCorrupt, "chunks, and the limit is"},
@@ -253,6 +255,7 @@ func FuzzVerify(f *testing.F) {
 	f.Add(metadata, shard)
 	f.Add(bytes.ReplaceAll(metadata, []byte(`,{"name":"crc32c"}`), nil), shard[:len(shard)-4])
 	f.Add(foreignArray("[3, 2]", `"float32"`, "[2, 2]", `{"name": "bytes", "configuration": {"endian": "big"}}`), make([]byte, 16))
+	f.Add(bytes.ReplaceAll(metadata, []byte(`"end"}}]`), []byte(`"end"}},"crc32c"]`)), withChecksum(slices.Clone(shard)))
 	f.Add([]byte("{}"), numpy)
 	f.Fuzz(func(t *testing.T, metadata, shard []byte) {
 		memory, option := setsInMemory()

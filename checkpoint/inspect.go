@@ -1,10 +1,10 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/gompio/gompio/checkpoint/internal/disk"
@@ -47,6 +47,9 @@ func Inspect(ctx context.Context, c *comm.Comm, name string, options ...Option) 
 	var fault error
 	contents, err := fromFirstRank(ctx, j, func() (Contents, error) {
 		in := inspect(name, settings)
+		for in.superseded() {
+			in = inspect(name, settings)
+		}
 		fault = in.err()
 		return in.Contents, nil
 	})
@@ -59,8 +62,15 @@ func Inspect(ctx context.Context, c *comm.Comm, name string, options ...Option) 
 // Verify is [Inspect] that also reads and checks all the data. It needs no ranks. The error has a line for
 // each array that is damaged. If progress is not nil, it is told of the bytes read, one call at a time.
 func Verify(ctx context.Context, name string, progress func(done, total int64), options ...Option) (Contents, error) {
-	settings := collect(options)
-	in := inspect(name, settings)
+	for {
+		in := inspect(name, collect(options))
+		if in.verify(ctx, progress); !in.superseded() {
+			return in.Contents, newJob("verify", nil, name, nil).fail(in.err())
+		}
+	}
+}
+
+func (in *inspection) verify(ctx context.Context, progress func(done, total int64)) {
 	var mutex sync.Mutex
 	var done, total int64
 	for _, array := range in.Arrays {
@@ -75,22 +85,29 @@ func Verify(ctx context.Context, name string, progress func(done, total int64), 
 			}
 		}))
 	}
-	return in.Contents, newJob("verify", nil, name, nil).fail(in.err())
 }
 
 type inspection struct {
 	Contents
+	path      disk.Path
+	catalog   reader.Catalog
 	faults    []error
 	verifiers []func(ctx context.Context, progress func(bytes int64)) error
 }
 
 func (in *inspection) err() error { return errors.Join(in.faults...) }
 
+func (in *inspection) superseded() bool {
+	return errors.Is(in.err(), ErrCorrupt) && in.catalog.Superseded(in.path)
+}
+
 func inspect(name string, settings settings) *inspection {
-	in := new(inspection)
 	path, err := disk.Locate(name, "", settings.io)
 	if err != nil {
-	} else if _, notFolder := path.List(); notFolder != nil {
+		return &inspection{faults: []error{err}}
+	}
+	in := &inspection{path: path}
+	if _, notFolder := path.List(); notFolder != nil {
 		err = in.addNumPy(path, settings)
 	} else {
 		err = in.addZarr(path, settings)
@@ -142,7 +159,7 @@ func (in *inspection) addZarr(folder disk.Path, settings settings) error {
 		return err
 	}
 	root, err := zarr.ParseNode(catalog.Root)
-	in.Sealed, in.Attributes = catalog.Sealed, root.UserAttributes()
+	in.catalog, in.Sealed, in.Attributes = catalog, catalog.Sealed, root.UserAttributes()
 	for _, m := range catalog.Members {
 		a, err := catalog.Open(folder, m)
 		var files reader.Files
@@ -150,9 +167,9 @@ func (in *inspection) addZarr(folder disk.Path, settings settings) error {
 			files, err = a.Files()
 		}
 		if err == nil {
-			_, err = a.Footer()
+			err = cmp.Or(a.CheckMetadata(), a.CheckFooter())
 		}
-		in.Arrays = append(in.Arrays, ArrayInfo{m.Name, string(a.Type), a.Shape, a.Dimensions, a.Chunk, slices.Clone(a.Codecs.Names()), files.Bytes})
+		in.Arrays = append(in.Arrays, ArrayInfo{m.Name, string(a.Type), a.Shape, a.Dimensions, a.Chunk, a.CodecNames(), files.Bytes})
 		if in.faults = append(in.faults, err); err == nil {
 			in.verifiers = append(in.verifiers, func(ctx context.Context, progress func(int64)) error { return a.Verify(ctx, files, progress) })
 		}

@@ -101,7 +101,7 @@ func TestLibrariesArraysLoad(t *testing.T) {
 	python(t, "testdata/libraries.py", "write", directory)
 
 	readable, _ := filepath.Glob(directory + "/[ag]*-*")
-	require.Len(t, readable, 9)
+	require.Len(t, readable, 11)
 	for _, folder := range readable {
 		require.NoError(t, commonError(t, 4, loading(folder)), folder)
 	}

@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/checkpoint/internal/box"
@@ -32,11 +33,24 @@ import (
 // A zarr.json may have 64 MiB, a chunk 2 GiB, and a shard 2^24 chunks.
 func LoadSet(ctx context.Context, c *comm.Comm, folder string, set Set, options ...Option) error {
 	settings := collect(options)
-	l, err := openSet(ctx, newJob("load", c, folder, settings.io), settings)
-	if err != nil {
-		return err
+	_, err := newJob("load", c, folder, settings.io).withSet(ctx, settings, func(l *setLoad) error { return l.load(ctx, set) })
+	return err
+}
+
+// withSet opens a set and loads it, and starts again if another job replaces or removes it meanwhile.
+func (j job) withSet(ctx context.Context, settings settings, load func(*setLoad) error) (*setLoad, error) {
+	for {
+		l, err := openSet(ctx, j, settings)
+		if err != nil {
+			return nil, err
+		}
+		if err = load(l); !errors.Is(err, ErrCorrupt) {
+			return l, err
+		}
+		if again, _ := fromFirstRank(ctx, j, func() (bool, error) { return l.catalog.Superseded(l.folder), nil }); !again {
+			return l, err
+		}
 	}
-	return l.load(ctx, set)
 }
 
 // A setLoad is a set whose metadata every rank has.
@@ -81,13 +95,6 @@ func (l *setLoad) load(ctx context.Context, set Set) error {
 	if err = l.agree(ctx, err); err != nil {
 		return err
 	}
-	footers, err := fromFirstRank(ctx, l.job, func() ([][]byte, error) { return readFooters(ctx, slices.Concat(arrays...)) })
-	if err != nil {
-		return err
-	}
-	for i, a := range slices.Concat(arrays...) {
-		a.UseFooter(footers[i])
-	}
 	for _, v := range st.variables {
 		if err == nil && (v.isList || v.slice.Elem().IsNil()) {
 			var slice reflect.Value
@@ -96,7 +103,7 @@ func (l *setLoad) load(ctx context.Context, set Set) error {
 		}
 	}
 	if err == nil {
-		err = reader.Each(ctx, len(arrays), variablesInFlight, func(i int) error { return st.variables[i].read(ctx, arrays[i]) })
+		err = l.read(ctx, st.variables, arrays)
 	}
 	if err = l.agree(ctx, err); err != nil {
 		return err
@@ -118,8 +125,20 @@ func (l *setLoad) checkedAll(ctx context.Context) (bool, error) {
 	return l.catalog.Sealed && arrays == len(l.catalog.Members) && errors.Join(faults...) == nil, err
 }
 
-// variablesInFlight hides the opening of one file behind the reading of another.
-const variablesInFlight = 2
+// variablesInFlight hides the opening of one file behind the reading of others.
+const variablesInFlight = 4
+
+// read has rank 0 check each array's own zarr.json meanwhile.
+func (l *setLoad) read(ctx context.Context, variables []*variable, arrays [][]*reader.Array) error {
+	var metadata errgroup.Group
+	if all := slices.Concat(arrays...); l.first() {
+		metadata.Go(func() error {
+			return reader.Each(ctx, len(all), filesInFlight, func(i int) error { return all[i].CheckMetadata() })
+		})
+	}
+	err := reader.Each(ctx, len(variables), variablesInFlight, func(i int) error { return variables[i].read(ctx, arrays[i]) })
+	return cmp.Or(metadata.Wait(), err)
+}
 
 func (v *variable) read(ctx context.Context, arrays []*reader.Array) error {
 	for i, f := range v.fields {
@@ -128,14 +147,6 @@ func (v *variable) read(ctx context.Context, arrays []*reader.Array) error {
 		}
 	}
 	return nil
-}
-
-func readFooters(ctx context.Context, arrays []*reader.Array) ([][]byte, error) {
-	footers := make([][]byte, len(arrays))
-	return footers, reader.Each(ctx, len(arrays), filesInFlight, func(i int) (err error) {
-		footers[i], err = arrays[i].Footer()
-		return err
-	})
 }
 
 // match finds the arrays of each variable, and the value of each attribute.

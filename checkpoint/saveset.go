@@ -266,20 +266,20 @@ func (s *setSave) writeMetadata(tasks *errgroup.Group) {
 }
 
 func (s *setSave) publish() error {
-	target := s.draft.Target()
-	entries, err := target.List()
-	replace := err == nil && len(entries) == 0
-	if errors.Is(err, fs.ErrNotExist) || replace {
-		err = nil
-	} else if _, replace = reader.Owned(target); !replace {
-		err = s.occupied(target)
-	}
-	if err != nil {
-		s.draft.Discard()
-		return err
-	}
-	if err = s.draft.PublishFolder(replace); err == nil && s.published != nil {
+	err := s.draft.PublishFolder(s.makeWay)
+	if err == nil && s.published != nil {
 		s.published(s.named)
 	}
 	return err
+}
+
+// makeWay tells whether the target holds something that is to be replaced.
+func (s *setSave) makeWay(target disk.Path) (replace bool, err error) {
+	if entries, err := target.List(); errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
+		return err == nil, nil
+	}
+	if _, owned := reader.Owned(target); owned || target.Gone() {
+		return owned, nil
+	}
+	return false, s.occupied(target)
 }

@@ -2,11 +2,13 @@ package checkpoint_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/spf13/afero"
@@ -135,6 +137,34 @@ func TestBlocksNeedNotLineUpWithChunks(t *testing.T) {
 	}, comm.WithNodes(func(rank int) int { return rank % 2 })))
 	require.NoError(t, comm.RunLocal(t.Context(), 2, loadingArray(shape, 0, 0, option)))
 	assert.Equal(t, []string{"c.0.0", "zarr.json"}, filesIn(t, memory, folder+"/a"))
+}
+
+func TestRanksWriteALargeArrayApart(t *testing.T) {
+	shape := []int{1501, 1700}
+	local := func(ctx context.Context, ranks int, b body) error { return comm.RunLocal(ctx, ranks, b) }
+	strict := func(ctx context.Context, ranks int, b body) error { return commtest.Strict(ctx, ranks, b) }
+	for _, run := range []func(context.Context, int, body) error{local, strict} {
+		memory, option := setsInMemory()
+		require.NoError(t, run(t.Context(), 2, savingArray(shape, 1, 1, option)))
+		full := checkpoint.WithIO(faulty(memory, func(op faultfs.Op) error {
+			if op.Kind == "write" && op.Offset > 6<<20 && op.Offset < 8<<20 {
+				return syscall.ENOSPC
+			}
+			return nil
+		}))
+		require.ErrorIs(t, run(t.Context(), 3, savingArray(shape, 1, 2, full)), mpiio.ErrNoSpace)
+		require.NoError(t, commonError(t, 3, loadingArray(shape, 0, 1, option)))
+		assert.Equal(t, []string{"set"}, filesIn(t, memory, "/"))
+	}
+	onDisk := t.TempDir() + "/set"
+	require.NoError(t, commonError(t, 2, func(ctx context.Context, c *comm.Comm) error {
+		block := checkpoint.Decompose(c, shape, 0)
+		var got []int32
+		err := errors.Join(checkpoint.SaveSet(ctx, c, onDisk, checkpoint.Set{"a": checkpoint.Array(block, new(field(block, 1)))}),
+			checkpoint.LoadSet(ctx, c, onDisk, checkpoint.Set{"a": checkpoint.Array(block, &got)}))
+		assert.True(t, slices.Equal(field(block, 1), got))
+		return err
+	}))
 }
 
 func TestListsComeBackToTheirRanks(t *testing.T) {

@@ -73,7 +73,7 @@ func (s *shard) divide() {
 		if rank == s.comm.Rank() {
 			before = all
 		}
-		all += int64(owned.Cells()) * int64(s.array.Codecs.Bound(s.array.ChunkSize()))
+		all += int64(owned.Cells()) * int64(s.array.StoredSize())
 	}
 	if !s.array.Codecs.Compressed() && all/int64(len(s.owned)) >= smallestStretch {
 		s.apart, s.next, s.end = true, before, all
@@ -206,7 +206,7 @@ func (w *shardWriter) encode(b *buffer, s *shard, chunks []delivery) (entries []
 	if a.Codecs.Compressed() {
 		w.scratch = slices.Grow(w.scratch[:0], size)
 	}
-	b.stored = slices.Grow(b.stored[:0], len(chunks)*a.Codecs.Bound(size))
+	b.stored = slices.Grow(b.stored[:0], len(chunks)*a.StoredSize())
 	for _, chunk := range chunks {
 		start := len(b.stored)
 		b.stored = a.Codecs.Append(b.stored, w.scratch, size, func(cells []byte) {

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -191,15 +192,18 @@ func (s *Store) RestoreUpTo(ctx context.Context, last int, set Set) (step int, e
 	if err := j.agreeOnText(ctx, s.settings.check(), fmt.Sprint("up to step ", last)); err != nil {
 		return 0, err
 	}
-	steps, err := s.steps(ctx, j, true)
-	if err != nil {
-		return 0, err
-	}
 	s.skipped = nil
-	for _, step := range slices.Backward(steps) {
-		if step > last {
-			continue
+	for tried := map[int]bool{}; ; {
+		// Another job may add and remove checkpoints meanwhile, so each try has a new listing.
+		steps, err := s.steps(ctx, j, true)
+		if err != nil {
+			return 0, err
 		}
+		if steps = slices.DeleteFunc(steps, func(step int) bool { return step > last || tried[step] }); len(steps) == 0 {
+			return 0, j.fail(as(mpiio.ErrNoSuchFile, errors.Join(append([]error{ErrNoCheckpoint}, s.skipped...)...)))
+		}
+		step := steps[len(steps)-1]
+		tried[step] = true
 		l, unsound, err := s.load(ctx, step, set)
 		if err == nil {
 			return step, s.restored(ctx, l, step)
@@ -210,25 +214,26 @@ func (s *Store) RestoreUpTo(ctx context.Context, last int, set Set) (step int, e
 			diag.Warn("skipping a checkpoint that is not sound", slog.Int("step", step), slog.String("cause", err.Error()))
 		}
 	}
-	return 0, j.fail(as(mpiio.ErrNoSuchFile, errors.Join(append([]error{ErrNoCheckpoint}, s.skipped...)...)))
 }
 
 // load also tells whether a failure is the checkpoint's, so that an older one may do.
 func (s *Store) load(ctx context.Context, step int, set Set) (l *setLoad, unsound bool, err error) {
-	if l, err = openSet(ctx, newJob("load", s.comm, s.Path(step), s.settings.io), s.settings); err == nil {
-		err = l.fail(checkStep(l.root, step))
-	}
-	if err == nil {
-		// Another library's group that does not fit is not this run's, whatever its name.
-		if err = l.load(ctx, set); !l.root.Marked() && errors.Is(err, ErrMismatch) {
-			return nil, true, err
+	l, err = newJob("load", s.comm, s.Path(step), s.settings.io).withSet(ctx, s.settings, func(l *setLoad) error {
+		if err := checkStep(l.root, step); err != nil {
+			return l.fail(err)
 		}
+		return l.load(ctx, set)
+	})
+	// Another library's group that does not fit is not this run's, whatever its name.
+	if errors.Is(err, ErrMismatch) && !l.root.Marked() {
+		return nil, true, err
 	}
 	return l, errors.Is(err, ErrCorrupt) || errors.Is(err, fs.ErrNotExist) || disk.Unreadable(err), err
 }
 
 // restored does the removing that a kill may have cut short.
 func (s *Store) restored(ctx context.Context, l *setLoad, step int) error {
+	s.known[step] = cmp.Or(s.known[step], kept) // It counts even if it was edited.
 	sound, err := l.checkedAll(ctx)
 	if err != nil {
 		return err
@@ -275,7 +280,7 @@ func (s *Store) retire(folder disk.Path, sound int) {
 		case owned && (attributes == nil || isStep(attributes, step)):
 			err = errors.Join(err, path.Retire())
 			delete(s.known, step)
-		case !s.warned[step]:
+		case !s.warned[step] && !path.Gone():
 			s.warned[step] = true
 			diag.Warn("not removing an old checkpoint's folder, which holds something that the store did not write", slog.String("folder", path.String()))
 		}

@@ -9,14 +9,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
+	"github.com/spf13/afero"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/gompio/gompio/checkpoint"
 	"github.com/gompio/gompio/comm"
+	"github.com/gompio/gompio/fs/ufs"
 	"github.com/gompio/gompio/internal/testutil/commtest"
 	"github.com/gompio/gompio/internal/testutil/faultfs"
 	"github.com/gompio/gompio/mpiio"
@@ -84,6 +87,88 @@ func TestStoreFallsBackAndSaysSo(t *testing.T) {
 		assert.Len(t, filesIn(t, memory, runFolder), 3, "the last sound one stays")
 		require.NoError(t, commonError(t, 2, resuming(runFolder, []int{1}, []int{3}, option, checkpoint.Keep(2))))
 		assert.Equal(t, []string{"step-1", "step-3"}, filesIn(t, memory, runFolder), "damaged ones do not count")
+	}
+}
+
+func TestStoreRemovesASetOfWhichOnlyNamesAreLeft(t *testing.T) {
+	for _, content := range [][]byte{nil, make([]byte, 4096), []byte("garbage")} {
+		memory, option := setsInMemory()
+		require.NoError(t, commonError(t, 2, resuming(runFolder, []int{-1}, []int{1, 2, 3, 4}, option)))
+		for _, name := range filesUnder(t, memory, runFolder) {
+			if !strings.Contains(name, "step-1") {
+				writeFile(t, memory, name, content)
+			}
+		}
+		writeFile(t, memory, runFolder+"/step-3/zarr.json", []byte(`{"somebody": "else's"}`))
+		writeFile(t, memory, runFolder+"/step-0/zarr.json", content)
+		require.NoError(t, commonError(t, 2, resuming(runFolder, []int{1}, []int{4, 5}, option, checkpoint.Keep(3))))
+		assert.Equal(t, []string{"step-0", "step-1", "step-3", "step-4", "step-5"}, filesIn(t, memory, runFolder))
+	}
+}
+
+func TestStoreFallsBackPastSwappedFiles(t *testing.T) {
+	memory, option := setsInMemory()
+	require.NoError(t, commonError(t, 2, resuming(runFolder, []int{-1}, []int{1, 2}, option)))
+	names := filesUnder(t, memory, runFolder)
+	for _, victim := range filesUnder(t, memory, runFolder+"/step-2") {
+		whole := readFile(t, memory, victim)
+		for _, source := range names {
+			if other := readFile(t, memory, source); !slices.Equal(other, whole) {
+				writeFile(t, memory, victim, other)
+				require.NoError(t, commonError(t, 1, resuming(runFolder, []int{1}, nil, option)), "%s as %s", source, victim)
+				_, err := checkpoint.Verify(t.Context(), runFolder+"/step-2", nil, option)
+				require.ErrorIs(t, err, checkpoint.ErrCorrupt, "%s as %s", source, victim)
+			}
+		}
+		writeFile(t, memory, victim, whole)
+	}
+}
+
+// interleaved runs another job just before the nth call of the file system, and tells whether there was one.
+func interleaved(t *testing.T, n int64, other body, job func(option checkpoint.Option)) bool {
+	var calls atomic.Int64
+	job(checkpoint.WithIO(mpiio.WithDriver(faultfs.Wrap(ufs.New(), func(faultfs.Op) error {
+		if calls.Add(1) == n {
+			assert.NoError(t, comm.RunLocal(t.Context(), 1, other))
+		}
+		return nil
+	}))))
+	return calls.Load() >= n
+}
+
+func TestTwoJobsOnOneStore(t *testing.T) {
+	small := func(step int) checkpoint.Set { return checkpoint.Set{"a": checkpoint.List(new([]int{step}))} }
+	saving := func(folder string, step, value int, options ...checkpoint.Option) body {
+		return func(ctx context.Context, c *comm.Comm) error {
+			return checkpoint.NewStore(c, folder, append(options, checkpoint.Keep(1))...).Save(ctx, step, small(value))
+		}
+	}
+	restoring := func(folder string, options ...checkpoint.Option) body {
+		return func(ctx context.Context, c *comm.Comm) error {
+			_, err := checkpoint.NewStore(c, folder, options...).Restore(ctx, small(0))
+			return err
+		}
+	}
+	for name, job := range map[string]func(folder string, option checkpoint.Option) error{
+		"replace": func(folder string, o checkpoint.Option) error { return commonError(t, 1, saving(folder, 1, 1, o)) },
+		"save":    func(folder string, o checkpoint.Option) error { return commonError(t, 1, saving(folder, 2, 1, o)) },
+		"restore": func(folder string, o checkpoint.Option) error { return commonError(t, 2, restoring(folder, o)) },
+		"verify": func(folder string, o checkpoint.Option) error {
+			if _, err := checkpoint.Verify(t.Context(), folder+"/step-1", nil, o); errors.Is(err, checkpoint.ErrCorrupt) {
+				return err
+			}
+			return nil
+		},
+	} {
+		for _, step := range []int{1, 2} {
+			for n, reached := int64(1), true; reached; n++ {
+				folder, how := t.TempDir(), fmt.Sprintf("%s, with step %d saved at call %d", name, step, n)
+				require.NoError(t, commonError(t, 1, saving(folder, 1, 0)))
+				reached = interleaved(t, n, saving(folder, step, 2), func(o checkpoint.Option) { require.NoError(t, job(folder, o), how) })
+				require.NoError(t, commonError(t, 1, restoring(folder, checkpoint.Keep(1))), how)
+				require.Len(t, filesIn(t, afero.NewOsFs(), folder), 1, how)
+			}
+		}
 	}
 }
 

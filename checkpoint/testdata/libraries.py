@@ -54,11 +54,13 @@ def write(directory):
         "raw": {"compressors": None, "chunks": (5, 20, 9), "chunk_key_encoding": {"name": "v2", "separator": "."}},
         "sharded": {"chunks": (4, 5, 11), "shards": (16, 10, 44), "compressors": [ZstdCodec(level=9), Crc32cCodec()]},
         "index-first": {"chunks": (16, 10, 44), "serializer": index_first, "compressors": None},
+        "zstd-around": {"chunks": (16, 10, 44), "serializer": ShardingCodec(chunk_shape=(4, 5, 11))},
     }.items():
         zarr.create_array(directory / f"array-zarr-{name}", data=values, **options)
     codecs = [{"name": "bytes"}, {"name": "zstd"}, {"name": "crc32c"}]
     sharded = [{"name": "sharding_indexed", "configuration": {"chunk_shape": [4, 5, 11], "codecs": codecs}}]
-    for name, chain in {"default": None, "checked": codecs, "sharded": sharded}.items():
+    nested = [{"name": "sharding_indexed", "configuration": {"chunk_shape": [8, 10, 22], "codecs": sharded}}]
+    for name, chain in {"default": None, "checked": codecs, "sharded": sharded, "nested": nested}.items():
         metadata = {"chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [16, 10, 44]}}, "codecs": chain} if chain else {}
         ts.open(spec(directory / f"array-tensorstore-{name}") | {"metadata": metadata}, create=True, shape=SHAPE, dtype=ts.int32).result()[...] = values
 

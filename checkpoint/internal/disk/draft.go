@@ -181,11 +181,29 @@ func (d *Draft) Target() Path { return d.target }
 // Complete writes and syncs a folder's zarr.json.
 func (d *Draft) Complete(document []byte) error { return d.locked.writeDurably(document) }
 
-// PublishFolder is Publish for a folder. It replaces an existing one, with all that is in it, only if told to.
-func (d *Draft) PublishFolder(replace bool) error {
-	if !replace {
-		return d.end(d.Rename(d.target))
+// PublishFolder is Publish for a folder. It replaces an existing one, with all that is in it, only if
+// makeWay says so, and asks again if another save takes the name first.
+func (d *Draft) PublishFolder(makeWay func(target Path) (replace bool, err error)) (err error) {
+	for range publishTries {
+		var replace bool
+		if replace, err = makeWay(d.target); err != nil {
+			break
+		} else if replace {
+			err = d.replaceFolder()
+		} else {
+			err = d.Rename(d.target)
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			break
+		}
 	}
+	return d.end(err)
+}
+
+// publishTries ends a race that some file system's stale listing could keep up for ever.
+const publishTries = 8
+
+func (d *Draft) replaceFolder() error {
 	if d.at.System && exchange(d.at.Path, d.target.at.Path) == nil {
 		err := d.Parent().SyncDir()
 		d.Discard()
@@ -193,11 +211,10 @@ func (d *Draft) PublishFolder(replace bool) error {
 	}
 	// If the process dies between the two renames, the next sweep undoes the first.
 	old := d.target.leftover(replaced, d.token)
-	err := d.target.Rename(old)
+	err := ignoreAbsence(d.target.Rename(old))
 	if err == nil {
 		err = d.Rename(d.target)
 	}
-	err = d.end(err)
 	warn(old, old.settle(d.target))
 	return err
 }

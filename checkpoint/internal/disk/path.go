@@ -37,9 +37,6 @@ func Locate(name, from string, options []mpiio.Option) (Path, error) {
 // Name returns the name for mpiio.
 func (p Path) Name() string { return p.at.Prefix + p.at.Path }
 
-// Options returns the options for mpiio.
-func (p Path) Options() []mpiio.Option { return p.options }
-
 // With returns another path of the same driver.
 func (p Path) With(path string) Path {
 	p.at.Path = path
@@ -112,12 +109,9 @@ func (p Path) open(options driver.OpenOptions) (File, error) {
 	return File{f, p}, p.describe("open", err)
 }
 
-// OpenSized opens a file for reading whose size is known, which spares a file server the question.
-func (p Path) OpenSized() (File, error) { return p.open(driver.OpenOptions{Read: true}) }
-
 // Open opens a file for reading, and tells its size.
 func (p Path) Open() (f File, size int64, err error) {
-	if f, err = p.OpenSized(); err != nil {
+	if f, err = p.open(driver.OpenOptions{Read: true}); err != nil {
 		return File{}, 0, err
 	}
 	if size, err = f.Size(); err != nil {
@@ -208,6 +202,12 @@ func (p Path) List() (entries []fs.DirEntry, err error) {
 	})
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return entries, err
+}
+
+// Gone reports whether there is certainly nothing of that name.
+func (p Path) Gone() bool {
+	_, err := p.List()
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Refresh makes this host look p up anew. An NFS client remembers for a minute that a name was missing,

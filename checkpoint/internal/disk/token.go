@@ -1,9 +1,11 @@
 package disk
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
 	"os"
@@ -54,6 +56,12 @@ func (t token) ended() (ended, known bool) {
 		return !live, true
 	}
 	// A process with that id may be another one by now, so only its absence tells.
-	gone := errors.Is(syscall.Kill(int(t.Process), 0), syscall.ESRCH)
+	gone := errors.Is(syscall.Kill(int(t.Process), 0), syscall.ESRCH) || isZombie(t.Process)
 	return gone, gone
+}
+
+// isZombie tells of a killed process that its parent has yet to wait for. In a container that may be never.
+func isZombie(process uint32) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process))
+	return bytes.Contains(status, []byte("\nState:\tZ")) && bytes.Contains(status, []byte("\nThreads:\t1\n"))
 }

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/gompio/gompio/checkpoint/internal/disk"
 	"github.com/gompio/gompio/checkpoint/internal/errs"
 	"github.com/gompio/gompio/checkpoint/internal/zarr"
@@ -71,7 +69,9 @@ func Read(folder disk.Path, allowEdits bool) (c Catalog, err error) {
 	node, err := zarr.ParseNode(c.Root)
 	switch {
 	case c.Sealed && err == nil && node.IsGroup:
-		return c, c.readSealed(folder, node)
+		return c, c.addSealed(node)
+	case c.Sealed && err == nil && holdsArrays(folder):
+		return c, errs.Corrupt("%s is an array's, in the place of the group's", zarr.MetadataFile)
 	case err == nil && !node.IsGroup:
 		c.Members = []Member{{Name: folder.Base(), Document: c.Root}}
 	case !c.Sealed:
@@ -106,11 +106,7 @@ func (c Catalog) wasSealed(folder disk.Path, root zarr.Node) bool {
 
 func hasSealedShard(folder disk.Path, m Member) bool {
 	a, err := Catalog{Sealed: true}.Open(folder, m)
-	if err == nil && a.seal.Size > 0 {
-		_, err = a.Footer()
-		return err == nil
-	}
-	return false
+	return err == nil && a.seal.Size > 0 && a.CheckFooter() == nil
 }
 
 // sealedMembers returns nil unless the folder is a sealed group.
@@ -124,30 +120,28 @@ func sealedMembers(folder disk.Path) zarr.Object {
 	return members
 }
 
-func (c *Catalog) readSealed(folder disk.Path, group zarr.Node) error {
+// addSealed takes the group's copies, which spares a load a round of opens before it can read.
+func (c *Catalog) addSealed(group zarr.Node) error {
 	documents, err := group.Members()
-	if err != nil {
-		return err
+	for _, name := range slices.Sorted(maps.Keys(documents)) {
+		c.Members = append(c.Members, Member{Name: name, Folder: name, Document: documents[name]})
 	}
-	c.Members = make([]Member, len(documents))
-	var reads errgroup.Group
-	reads.SetLimit(inFlight)
-	for i, name := range slices.Sorted(maps.Keys(documents)) {
-		m := &c.Members[i]
-		*m = Member{Name: name, Folder: name, Document: documents[name]}
-		reads.Go(func() error {
-			switch stored, err := readDocument(folder.Join(name)); {
-			case disk.Missing(err):
-				m.Damage = "is missing"
-			case err != nil && !errors.Is(err, errs.ErrCorrupt):
-				return err
-			case !bytes.Equal(stored, m.Document):
-				m.Damage = "is not the one that was saved" + editHint
-			}
-			return nil
-		})
-	}
-	return reads.Wait()
+	return err
+}
+
+func holdsArrays(folder disk.Path) bool {
+	entries, _ := folder.List()
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		document, _ := readDocument(folder.Join(entry.Name()))
+		return zarr.HasHead(document)
+	})
+}
+
+// Superseded reports whether another job has replaced or removed a sealed set since its catalog was
+// read. What looked like damage is then none.
+func (c Catalog) Superseded(folder disk.Path) bool {
+	now, err := readDocument(folder)
+	return c.Sealed && (errors.Is(err, fs.ErrNotExist) || zarr.Sealed(now) && !bytes.Equal(now, c.Root))
 }
 
 // readGroup finds the arrays in a group, and in the groups below it.
@@ -189,10 +183,7 @@ func (c *Catalog) readGroup(root disk.Path, group string, depth int) error {
 	return nil
 }
 
-var (
-	anyKey = regexp.MustCompile(`^c(\.\d+)*$`)
-	ourKey = regexp.MustCompile(`^c(\.0)*$`)
-)
+var anyKey = regexp.MustCompile(`^c(\.\d+)*$`)
 
 func isChunk(entry fs.DirEntry) bool { return anyKey.MatchString(entry.Name()) }
 
@@ -218,44 +209,4 @@ func explainAbsence(folder disk.Path) error {
 		return lost
 	}
 	return fmt.Errorf("%w: the folder has no %s, so it is no checkpoint", fs.ErrNotExist, zarr.MetadataFile)
-}
-
-// Owned reports whether a folder holds a set that gompio wrote, sound or not, and nothing else.
-// The attributes are nil if they are lost.
-func Owned(folder disk.Path) (attributes zarr.Object, owned bool) {
-	entries, err := folder.List()
-	root, unread := readDocument(folder)
-	if unread != nil && !disk.Missing(unread) && !errors.Is(unread, errs.ErrCorrupt) {
-		return nil, false
-	}
-	var members zarr.Object
-	if node, _ := zarr.ParseNode(root); zarr.Sealed(root) {
-		members, _ = node.Members()
-		attributes = node.Attributes
-	}
-	owned = zarr.HasHead(root)
-	for _, entry := range entries {
-		if entry.Name() == zarr.MetadataFile && entry.Type().IsRegular() {
-			continue
-		}
-		array := folder.Join(entry.Name())
-		if !entry.IsDir() || !holdsOnlyAnArray(array) || attributes != nil && members[entry.Name()] == nil {
-			return attributes, false
-		}
-		if attributes == nil {
-			document, _ := readDocument(array)
-			if node, err := zarr.ParseNode(document); err == nil && !node.Marked() {
-				return nil, false
-			}
-			owned = owned || zarr.HasHead(document)
-		}
-	}
-	return attributes, owned && err == nil
-}
-
-func holdsOnlyAnArray(folder disk.Path) bool {
-	files, err := folder.List()
-	return err == nil && len(files) <= 2 && !slices.ContainsFunc(files, func(file fs.DirEntry) bool {
-		return !file.Type().IsRegular() || file.Name() != zarr.MetadataFile && !ourKey.MatchString(file.Name())
-	})
 }

@@ -11,8 +11,9 @@ import (
 
 const (
 	// MaxChunk is the most bytes in a decoded chunk, and MaxChunks the most chunks in a shard.
-	MaxChunk  = 2 << 30
-	MaxChunks = 1 << 24
+	MaxChunk   = 2 << 30
+	MaxChunks  = 1 << 24
+	maxNesting = 4
 )
 
 // An Array is the metadata of an array. Each of its files is called a shard here, even one that is
@@ -23,6 +24,8 @@ type Array struct {
 	Dimensions   []string
 	Shard, Chunk []int
 	Codecs       Codecs
+	// Inner is set where a chunk's codecs give a shard in turn, and describes that.
+	Inner *Array
 	// Fill is the value of the cells of an absent chunk.
 	Fill []byte
 
@@ -49,6 +52,27 @@ func NewArray(t Type, shape, chunk []int, dimensions []string, level int) Array 
 
 // ChunkSize returns the bytes of a decoded chunk. One at the edge of the array is padded to it.
 func (a Array) ChunkSize() int { return box.Product(a.Chunk) * a.Type.Size() }
+
+// PlainSize returns the most bytes that a chunk has before its codecs.
+func (a Array) PlainSize() int {
+	if a.Inner == nil {
+		return a.ChunkSize()
+	}
+	return min(a.Inner.chunksPerShard()*a.Inner.StoredSize()+a.Inner.indexSize(), 2*MaxChunk)
+}
+
+// StoredSize returns the most bytes that it has after them.
+func (a Array) StoredSize() int { return a.Codecs.Bound(a.PlainSize()) }
+
+func (a Array) indexSize() int { return a.indexCodecs.Bound(a.chunksPerShard() * entrySize) }
+
+// CodecNames returns the codecs that follow the bytes codec, in order.
+func (a Array) CodecNames() []string {
+	if a.Inner == nil {
+		return slices.Clone(a.Codecs.steps)
+	}
+	return append(a.Inner.CodecNames(), a.Codecs.steps...)
+}
 
 // Chunks returns the indexes of the chunks of a shard.
 func (a Array) Chunks(shard []int) box.Box { return box.Tile(a.Shard, shard).Tiles(a.Chunk) }
@@ -118,7 +142,6 @@ func (n Node) Array() (Array, error) {
 	}
 	a.parseGrid(&p, need[extension](&p, n.fields, "chunk_grid"))
 	a.parseKeys(&p, need[extension](&p, n.fields, "chunk_key_encoding"))
-	a.parseCodecs(&p, need[[]extension](&p, n.fields, "codecs"))
 	if p.err != nil {
 		return a, p.err
 	}
@@ -126,7 +149,8 @@ func (n Node) Array() (Array, error) {
 	if a.Fill, ok = a.Type.parseValue(n.fields["fill_value"]); !ok {
 		return a, errs.Corrupt("the fill_value of %s cannot be %.80q", a.Type, n.fields["fill_value"])
 	}
-	return a, a.checkSizes()
+	a.parseCodecs(&p, need[[]extension](&p, n.fields, "codecs"), 0)
+	return a, p.err
 }
 
 func (p *parser) sides(name string, sides []int, dimensions, least int) {
@@ -163,25 +187,38 @@ func (a *Array) parseKeys(p *parser, keys extension) {
 	}
 }
 
-func (a *Array) parseCodecs(p *parser, codecs []extension) {
+func (a *Array) parseCodecs(p *parser, codecs []extension, depth int) {
 	a.Chunk = a.Shard
-	if a.indexed = len(codecs) > 0 && codecs[0].Name == shardingCodec; a.indexed {
-		if len(codecs) > 1 {
-			p.fail(errs.Unsupported("the codec %.80q around a whole shard", codecs[1].Name))
-		}
-		sharding := codecs[0].Configuration
-		a.Chunk, codecs = need[[]int](p, sharding, "chunk_shape"), need[[]extension](p, sharding, "codecs")
-		p.sides("the inner chunk_shape", a.Chunk, len(a.Shape), 1)
-		a.indexCodecs = p.codecs(need[[]extension](p, sharding, "index_codecs"), 8)
-		location := optional(p, sharding, "index_location", "end")
-		if a.indexFirst = location == "start"; !a.indexFirst && location != "end" {
-			p.fail(errs.Corrupt("index_location cannot be %.80q", location))
-		}
-		if a.indexCodecs.Compressed() {
-			p.fail(errs.Corrupt("index_codecs may not compress"))
-		}
+	if a.indexed = len(codecs) == 1 && codecs[0].Name == shardingCodec; a.indexed {
+		codecs = a.parseSharding(p, codecs[0].Configuration)
 	}
-	a.Codecs = p.codecs(codecs, a.Type.wordSize())
+	if len(codecs) > 0 && codecs[0].Name == shardingCodec && p.err == nil {
+		if depth == maxNesting {
+			p.fail(errs.Unsupported("the codec %q nested more than %d deep", shardingCodec, maxNesting))
+			return
+		}
+		a.Inner = &Array{Shape: a.Shape, Type: a.Type, Shard: a.Chunk, Fill: a.Fill}
+		a.Inner.parseCodecs(p, codecs[:1], depth+1)
+		codecs[0] = extension{Name: bytesCodec} // The inner shard is bytes already.
+	}
+	if a.Codecs = p.codecs(codecs, a.Type.wordSize()); p.err == nil {
+		p.fail(a.checkSizes())
+	}
+}
+
+// parseSharding returns the codecs of the chunks.
+func (a *Array) parseSharding(p *parser, sharding Object) []extension {
+	a.Chunk = need[[]int](p, sharding, "chunk_shape")
+	p.sides("the inner chunk_shape", a.Chunk, len(a.Shape), 1)
+	a.indexCodecs = p.codecs(need[[]extension](p, sharding, "index_codecs"), 8)
+	location := optional(p, sharding, "index_location", "end")
+	if a.indexFirst = location == "start"; !a.indexFirst && location != "end" {
+		p.fail(errs.Corrupt("index_location cannot be %.80q", location))
+	}
+	if a.indexCodecs.Compressed() {
+		p.fail(errs.Corrupt("index_codecs may not compress"))
+	}
+	return need[[]extension](p, sharding, "codecs")
 }
 
 func (a Array) checkSizes() error {

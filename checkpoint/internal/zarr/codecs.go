@@ -35,10 +35,8 @@ type Codecs struct {
 func (p *parser) codecs(given []extension, word int) Codecs {
 	c := Codecs{word: word}
 	for _, codec := range given {
-		if codec.Name == shardingCodec {
-			p.fail(errs.Unsupported("the codec %q inside another", codec.Name))
-		} else if !slices.Contains([]string{bytesCodec, crcCodec, zstdCodec}, codec.Name) {
-			p.fail(errs.Unsupported("the codec %.80q, only bytes, crc32c, zstd and sharding_indexed", codec.Name))
+		if !slices.Contains([]string{bytesCodec, crcCodec, zstdCodec}, codec.Name) {
+			p.fail(errs.Unsupported("the codec %.80q, only bytes or sharding_indexed, and then crc32c and zstd", codec.Name))
 		}
 		c.steps = append(c.steps, codec.Name)
 	}
@@ -61,14 +59,8 @@ func (c Codecs) encode() json.RawMessage {
 	return JSON(append(codecs, extension{Name: crcCodec}))
 }
 
-// Names returns the codecs that follow the bytes codec.
-func (c Codecs) Names() []string { return c.steps }
-
 // Compressed reports whether chunks differ in their stored size.
 func (c Codecs) Compressed() bool { return slices.Contains(c.steps, zstdCodec) }
-
-// Checked reports whether a chunk carries a checksum.
-func (c Codecs) Checked() bool { return slices.Contains(c.steps, crcCodec) }
 
 // Bound returns the most bytes in which so many can be stored: exactly that, unless they are compressed.
 func (c Codecs) Bound(size int) int {
@@ -105,22 +97,30 @@ func ChecksumOf(stored []byte) uint32 {
 	return binary.LittleEndian.Uint32(stored[len(stored)-crcSize:])
 }
 
-// Decode returns the size bytes of a chunk's cells. They lie in stored, which it may change, or in
-// scratch, which it grows.
-func (c Codecs) Decode(stored []byte, size int, scratch *[]byte) (cells []byte, err error) {
-	cells = stored
+// Unwrap undoes the codecs that follow the bytes codec, which gave at most size bytes. They lie in
+// stored, or in scratch, which it grows.
+func (c Codecs) Unwrap(stored []byte, size int, scratch *[]byte) (_ []byte, err error) {
 	for i, step := range slices.Backward(c.steps) {
 		if step == crcCodec {
-			end := len(cells) - crcSize
-			if end < 0 || crc32.Checksum(cells[:end], castagnoli) != ChecksumOf(cells) {
+			end := len(stored) - crcSize
+			if end < 0 || crc32.Checksum(stored[:end], castagnoli) != ChecksumOf(stored) {
 				return nil, errs.Corrupt("wrong checksum")
 			}
-			cells = cells[:end]
-		} else if cells, err = decompress(cells, Codecs{steps: c.steps[:i]}.Bound(size), scratch); err != nil {
+			stored = stored[:end]
+		} else if stored, err = decompress(stored, Codecs{steps: c.steps[:i]}.Bound(size), scratch); err != nil {
 			return nil, err
 		} else {
 			scratch = new([]byte) // for a second compression
 		}
+	}
+	return stored, nil
+}
+
+// Decode is Unwrap for the size bytes of a chunk's cells. It may change stored.
+func (c Codecs) Decode(stored []byte, size int, scratch *[]byte) ([]byte, error) {
+	cells, err := c.Unwrap(stored, size, scratch)
+	if err != nil {
+		return nil, err
 	}
 	if len(cells) != size {
 		return nil, errs.Corrupt("it decodes to %d bytes, not %d", len(cells), size)

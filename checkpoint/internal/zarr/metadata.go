@@ -5,6 +5,7 @@ package zarr
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -37,6 +38,9 @@ var (
 	stringOrWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
 )
 
+// ErrNotJSON is the damage that leaves nothing of a document.
+var ErrNotJSON = errs.Corrupt("not a JSON object")
+
 // ParseNode parses a zarr.json.
 func ParseNode(document []byte) (Node, error) {
 	document = bytes.TrimPrefix(document, []byte("\ufeff"))
@@ -50,7 +54,7 @@ func ParseNode(document []byte) (Node, error) {
 	}
 	var n Node
 	if err := json.Unmarshal(document, &n.fields); err != nil {
-		return n, errs.Corrupt("not a JSON object: %v", err)
+		return n, fmt.Errorf("%w: %v", ErrNotJSON, err)
 	}
 	var p parser
 	version, kind := need[int](&p, n.fields, "zarr_format"), need[string](&p, n.fields, "node_type")

@@ -52,7 +52,7 @@ func (a Array) IndexRange(shardSize int64, seal *Seal) (offset, length int64, er
 	if !a.indexed {
 		return 0, 0, nil
 	}
-	length = int64(a.indexCodecs.Bound(a.chunksPerShard() * entrySize))
+	length = int64(a.indexSize())
 	if seal != nil {
 		if length += int64(a.chunksPerShard() * crcSize); shardSize != seal.Size {
 			return 0, 0, errs.Corrupt("it has %d bytes, and was saved with %d", shardSize, seal.Size)
@@ -75,7 +75,7 @@ type Index struct {
 
 // ParseIndex checks the bytes that IndexRange named.
 func (a Array) ParseIndex(stored []byte, shardSize int64, seal *Seal) (index Index, err error) {
-	index = Index{shardSize: shardSize, bound: int64(a.Codecs.Bound(a.ChunkSize()))}
+	index = Index{shardSize: shardSize, bound: int64(a.StoredSize())}
 	if !a.indexed {
 		return index, nil
 	}
