@@ -46,7 +46,7 @@ func execWith(library string, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkLinkage(program); err != nil {
+	if err := prepareFor(program); err != nil {
 		return err
 	}
 	if err := preload(library); err != nil {
@@ -85,15 +85,24 @@ func findProgram(name string) (string, error) {
 	return "", err
 }
 
-// checkLinkage keeps a program that no preloaded library can reach from running on its own MPI-IO in silence.
-func checkLinkage(program string) error {
+// prepareFor keeps a program that no preloaded library can reach from running on its own MPI-IO in
+// silence, and AddressSanitizer from refusing to start behind one.
+func prepareFor(program string) error {
 	file, err := elf.Open(program)
 	if err != nil {
 		return nil // a script
 	}
 	defer file.Close()
 	needed, _ := file.ImportedLibraries()
-	if slices.ContainsFunc(needed, func(name string) bool { return strings.HasPrefix(name, "libmpi") }) {
+	needs := func(library string) bool {
+		return slices.ContainsFunc(needed, func(name string) bool { return strings.HasPrefix(name, library) })
+	}
+	if needs("libasan") {
+		if err := extend("ASAN_OPTIONS", "verify_asan_link_order=0"); err != nil {
+			return err
+		}
+	}
+	if needs("libmpi") {
 		return nil
 	}
 	symbols, _ := file.Symbols() // A stripped program has none.
