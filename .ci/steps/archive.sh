@@ -19,5 +19,5 @@ ln -s /usr/bin/* "$work/path"
 rm -f "$work/path/go"
 cd cmd/libgompio
 PATH=$work/path "$work/tests" -test.timeout 10m -archive "$work/gompio-$version-linux-$arch" -hosts $hosts \
-  -test.run 'TestCases|TestArchive|TestCXX|TestMpi4py|TestH5py|TestProcessWithoutMPI|TestInterface//(arguments|handlers|requests|types)|TestParity//(error|handler)' \
+  -test.run 'TestCases|TestArchive|TestCXX|TestMpi4py|TestH5py|TestProcessWithoutMPI|TestProgress|TestFinalize|TestInterface//(arguments|datarep|handlers|requests|types)|TestParity//(error|handler)' \
   -test.skip 'TestCases///CLIQUES=2|TestInterface/^(mpich|openmpi)$|TestParity/^(mpich|openmpi)$'

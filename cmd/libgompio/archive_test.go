@@ -83,10 +83,28 @@ func TestArchiveWorksFromAFolderWithSpaces(t *testing.T) {
 	assert.Contains(t, mpich.run(t, 1, "ROMIO_PRINT_HINTS=1", filepath.Join(moved, "gompio"), "exec", program, t.TempDir()), "gompio_version")
 }
 
+func withoutMPI(t *testing.T, source string, flags ...string) string {
+	program := filepath.Join(t.TempDir(), "program")
+	require.NoError(t, os.WriteFile(program+".c", []byte(source), 0o600))
+	output(t, append([]string{"gcc", "-o", program, program + ".c"}, flags...)...)
+	return program
+}
+
+func TestArchiveStartsASanitizedProgram(t *testing.T) {
+	command := inArchive(t, "bin/gompio")
+	output(t, "env", "ASAN_OPTIONS=detect_leaks=0", command, "exec", withoutMPI(t, "int main() { return 0; }", "-fsanitize=address"))
+}
+
+// Serial builds of solvers bring such a library.
+func TestArchiveLeavesStubsOfMPIAlone(t *testing.T) {
+	command := inArchive(t, "bin/gompio")
+	stubs := withoutMPI(t, "int MPI_Init() { return 7; }", "-shared", "-fPIC")
+	output(t, command, "exec", withoutMPI(t, "int MPI_Init(); int main() { return MPI_Init(0, 0) != 7; }", stubs))
+}
+
 func TestArchiveRefusesAStaticMPI(t *testing.T) {
-	command, program := inArchive(t, "bin/gompio"), filepath.Join(t.TempDir(), "program")
-	require.NoError(t, os.WriteFile(program+".c", []byte("int PMPI_File_open() { return 0; } int main() { return PMPI_File_open(); }"), 0o600))
-	output(t, "gcc", "-o", program, program+".c")
+	command := inArchive(t, "bin/gompio")
+	program := withoutMPI(t, "int PMPI_File_open() { return 0; } int main() { return PMPI_File_open(); }")
 	text, err := peertest.Try(t, jobLimit, command, "exec", program)
 	require.EqualError(t, err, "exit status 2")
 	assert.Contains(t, text, "linked in statically")

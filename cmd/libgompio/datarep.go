@@ -13,7 +13,6 @@ import (
 	"unsafe"
 
 	"github.com/gompio/gompio/datatype"
-	"github.com/gompio/gompio/internal/comm/backend"
 	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 	"github.com/gompio/gompio/mpiio"
 )
@@ -47,11 +46,11 @@ func gompioRegisterDatarep(cName *C.char, registered *C.user_datarep) (code C.in
 // callUser runs one of the application's functions, which may call MPI, on a thread that may.
 func callUser(what string, function func() C.int) error {
 	var code C.int
-	mode := backend.Background
 	if C.on_application_thread() {
-		mode = backend.Foreground
+		code = function()
+	} else {
+		cmpi.CallProgram(func() { code = function() })
 	}
-	cmpi.Call(mode, func() { code = function() })
 	if code != C.MPI_SUCCESS {
 		return fmt.Errorf("%w: the %s function returned %d", mpiio.ErrConversion, what, code)
 	}

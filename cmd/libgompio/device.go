@@ -17,7 +17,7 @@ var runtimeNames = map[C.int]string{C.runtime_cuda: "cuda", C.runtime_rocm: "roc
 
 // memoryKinds is the value of mpi_memory_alloc_kinds.
 func memoryKinds() string {
-	kinds := "system,mpi"
+	kinds := "mpi,system"
 	for _, runtime := range []C.int{C.runtime_cuda, C.runtime_rocm} {
 		if C.loaded_runtimes()&runtime != 0 {
 			kinds += "," + runtimeNames[runtime]

@@ -114,6 +114,8 @@ void drop_handler(file_slot *slot) {
     pthread_mutex_unlock(&lock);
 }
 
+void forget_default_handler(void) { default_handler = MPI_ERRORS_RETURN; }
+
 static void abort_job(int code) {
     char text[MPI_MAX_ERROR_STRING] = "";
     int length, error_class = MPI_ERR_OTHER;
@@ -135,10 +137,8 @@ static int call_handler(const user_handler *h, MPI_File fh, int code) {
     return h->caller || h->cxx ? MPI_SUCCESS : code;
 }
 
-// raise_error passes a failure to the file's handler, or to MPI_FILE_NULL's if it is not open.
-// It returns the code for the call to return.
-int raise_error(MPI_File fh, int code) {
-    if (code == MPI_SUCCESS) return code;
+// invoke passes a code to the file's handler, or to MPI_FILE_NULL's if it is not open.
+static int invoke(MPI_File fh, int code) {
     file_slot *slot = slot_of(fh);
     if (!slot) fh = MPI_FILE_NULL;
     pthread_mutex_lock(&lock);
@@ -154,6 +154,9 @@ int raise_error(MPI_File fh, int code) {
 #endif
     return left;
 }
+
+// raise_error returns the code for the call to return.
+int raise_error(MPI_File fh, int code) { return code == MPI_SUCCESS ? code : invoke(fh, code); }
 
 int refuse(MPI_File fh, int error_class, const char *call, const char *reason) {
     require_host();
@@ -198,7 +201,7 @@ EXPORT(int, File_get_errhandler, MPI_File fh, MPI_Errhandler *handle) {
 EXPORT(int, File_call_errhandler, MPI_File fh, int code) {
     require_host();
     if (!handler_place(fh)) return refuse_handle("call_errhandler");
-    raise_error(fh, code);
+    invoke(fh, code);
     return MPI_SUCCESS;
 }
 

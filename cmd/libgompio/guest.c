@@ -3,9 +3,11 @@
 // Starting the Go runtime, and letting a thread of the program into it. A process that has no MPI,
 // such as a rank's child, never starts the runtime, and so stays as it would be without the library.
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "_cgo_export.h"
+#include "find.h"
 #include "guest.h"
 
 THREAD_LOCAL bool thread_prepared;
@@ -18,7 +20,16 @@ static struct {
     char **argv, **environment;
 } deferred;
 
+// Go would end the process with a traceback that does not name the limit.
+static void check_address_space(void) {
+    const size_t needed = (size_t) 1280 << 20;
+    void *room = mmap(NULL, needed, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED) stop("file calls need 1.25 GiB of free address space; raise \"ulimit -v\"");
+    munmap(room, needed);
+}
+
 static void start_go(void) {
+    check_address_space();
     struct rlimit descriptors;
     getrlimit(RLIMIT_NOFILE, &descriptors);
     share_signals();
@@ -47,14 +58,20 @@ void prepare_thread(void) {
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-__attribute__((visibility("hidden"))) void cmpi_before_go(void) { enter(); }
+void cmpi_before_go(void) { enter(); }
 
 bool on_application_thread(void) { return !go_thread; }
 
-// The runtime takes its threads and descriptors while the program still has some to spare.
+// start_early has the runtime take its threads and descriptors while the program still has some to spare.
+// Where address space is limited, only a program that makes file calls pays for it.
+void start_early(void) {
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) || space.rlim_cur == RLIM_INFINITY) enter();
+}
+
 static void at_load(int argc, char **argv, char **environment) __attribute__((constructor(101)));
 static void at_load(int argc, char **argv, char **environment) {
     deferred.count = take_later_constructors(at_load, &deferred.list);
     deferred.argc = argc, deferred.argv = argv, deferred.environment = environment;
-    if (takes_file_calls() && bind_host()) enter();
+    if (takes_file_calls() && bind_host()) start_early();
 }

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 
+#include "../../internal/comm/provider/cmpi/host.h"
 #include "library.h"
 
 #pragma GCC visibility push(hidden)
@@ -21,6 +22,12 @@ PUBLIC void *gompio_stand_in(const char *name);
 
 // codes.c
 bool recall_message(int code, char message[MPI_MAX_ERROR_STRING]);
+
+// errors.c
+void forget_default_handler(void);
+
+// guest.c
+void start_early(void);
 
 // handles.c
 int file_number(MPI_File handle);

@@ -51,6 +51,15 @@ func TestDescriptorLimitStays(t *testing.T) {
 	assert.Equal(t, "500\n", mpich.run(t, 1, "prlimit", "--nofile=500:", "env", mpich.preload(t), "python", "-c", script))
 }
 
+func TestSmallAddressSpaceStopsOnlyFileCalls(t *testing.T) {
+	t.Parallel()
+	limited := []string{"prlimit", "--as=900000000", "env", mpich.preload(t), mpich.compile(t, "testdata/special/messages_first.c"), t.TempDir()}
+	output, err := peertest.Try(t, jobLimit, mpich.launcher(1, limited...)...)
+	require.Error(t, err, output)
+	assert.Contains(t, output, "messages work")
+	assert.Contains(t, output, "ulimit -v")
+}
+
 func TestLibraryForAnotherMPISaysSo(t *testing.T) {
 	t.Parallel()
 	for ours, theirs := range map[host]host{"mpich": "openmpi-python", "openmpi": "mpich"} {

@@ -90,7 +90,7 @@ func (h host) through(t *testing.T) []string {
 
 // layouts returns the settings under which the host sees one node and, if it can, two.
 func (h host) layouts() []string {
-	if h == "mpich" {
+	if strings.Contains(string(h), "mpich") {
 		return []string{"MPIR_CVAR_NUM_CLIQUES=1", twoNodes}
 	}
 	return []string{"MPIR_CVAR_NUM_CLIQUES=1"}

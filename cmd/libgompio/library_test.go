@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,6 +92,19 @@ func TestOpenMPIOnTwoNodes(t *testing.T) {
 	assert.Contains(t, run(shared, "OMPI_MCA_osc=^sm,ucx,rdma"), noWindow)
 }
 
+// A host with no progress hook aggregates too, unless the user has fixed its thread level.
+func TestProgressAcrossNodes(t *testing.T) {
+	eachHost(t, func(t *testing.T, h host) {
+		const source = "testdata/hazards/progress_in_host_calls.c"
+		program := h.compile(t, source, "-rdynamic", "testdata/special/two_nodes.c")
+		run := func(setting string) string {
+			return h.run(t, ranksOf(t, source), slices.Concat([]string{setting}, h.through(t), []string{program, t.TempDir()})...)
+		}
+		assert.Contains(t, run("GOMPIO_VERBOSE=1"), "algorithm=two_phase")
+		requireOK(t, run("MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_SINGLE"))
+	})
+}
+
 func TestCyclesLeakNothing(t *testing.T) {
 	eachHost(t, func(t *testing.T, h host) { h.pass(t, "testdata/special/cycles.c", h.layouts()[0]) })
 }
@@ -127,9 +141,11 @@ func TestFinalizeCompletesTransfers(t *testing.T) {
 		const source = "testdata/special/unclosed.c"
 		program := h.compile(t, source)
 		for _, layout := range h.layouts() {
-			output := h.run(t, ranksOf(t, source), layout, h.preload(t), program, t.TempDir())
-			requireOK(t, output)
-			assert.NotContains(t, output, "not returned to mpool", "UCX found a window that nobody freed")
+			for _, level := range []string{"LEVEL=default", "MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_MULTIPLE"} {
+				output := h.run(t, ranksOf(t, source), layout, level, h.preload(t), program, t.TempDir())
+				requireOK(t, output)
+				assert.NotContains(t, output, "not returned to mpool", "UCX found a window that nobody freed")
+			}
 		}
 	})
 }

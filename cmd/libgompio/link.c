@@ -121,7 +121,8 @@ static void *(*next_of_loader)(const char *name);
 
 PUBLIC void gompio_start(void *(*next)(const char *name)) {
     next_of_loader = next;
-    enter();
+    require_host();
+    start_early();
 }
 
 bool takes_file_calls(void) { return in_this_library((uintptr_t) dlsym(RTLD_DEFAULT, "PMPI_File_open")); }

@@ -11,15 +11,9 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/gompio/gompio/internal/comm/provider/cmpi"
 	"github.com/gompio/gompio/internal/diag"
 	"github.com/gompio/gompio/mpiio"
 )
-
-var warnOfNoHook = sync.OnceFunc(func() {
-	diag.Warn("this MPI has no progress hook: without MPI_THREAD_MULTIPLE, a nonblocking collective across nodes " +
-		"advances only during file calls, and while a file's request is waited for or tested")
-})
 
 // start begins a nonblocking call.
 func (f *file) start(call *C.access_call, m *method) error {
@@ -31,9 +25,6 @@ func (f *file) start(call *C.access_call, m *method) error {
 	}
 	r := call.request
 	r.object, r.collective, r.finished = handleFor(request), C.bool(m.collective), C.bool(request.Finished())
-	if m.collective && cmpi.NeedsPolling() && f.comm.group().Topology().NodeCount() > 1 {
-		warnOfNoHook()
-	}
 	return nil
 }
 

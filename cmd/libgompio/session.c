@@ -3,6 +3,7 @@
 // MPI shuts down with the last session, unless MPI_Init keeps it up, and may then start again.
 // None of its objects survives that, so the library sets itself up anew.
 #include "_cgo_export.h"
+#include "guest.h"
 
 bool set_up;
 static bool any_session;
@@ -16,6 +17,8 @@ typedef void *MPI_Session;
 static int sessions;
 static THREAD_LOCAL bool inside; // a profiler's MPI_ function comes back with the PMPI_ name
 
+bool cmpi_in_session(void) { return __atomic_load_n(&sessions, __ATOMIC_RELAXED) > 0; }
+
 static bool world_is_running(void) {
     int initialized, finalized;
     PMPI_Initialized(&initialized);
@@ -24,7 +27,9 @@ static bool world_is_running(void) {
 }
 
 static void tear_down_if_only(int running) {
-    if (!set_up || __atomic_load_n(&sessions, __ATOMIC_RELAXED) != running || world_is_running()) return;
+    if (__atomic_load_n(&sessions, __ATOMIC_RELAXED) != running || world_is_running()) return;
+    forget_default_handler();
+    if (!set_up) return;
     enter();
     gompioTearDown();
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/gompio/gompio/internal/profile"
 )
 
+func init() { cmpi.CloseCountersLast = true }
+
 var settingUp sync.Mutex
 
 // setUp waits for the first call that needs it, since MPI is not running when the library loads.
@@ -28,7 +30,6 @@ func setUp() {
 	live.finalizing.Store(false)
 	cmpi.AtFinalize(finalize)
 	cmpi.AtFinalize(profile.AtProcessEnd())
-	cmpi.CloseCountersLast()
 	C.set_up = true
 }
 
@@ -37,6 +38,9 @@ func finalize() {
 	finishRequests()
 	releaseCommunicators()
 }
+
+//export gompioFunnel
+func gompioFunnel() { cmpi.SetFunneled(true) }
 
 //export gompioTearDown
 func gompioTearDown() {

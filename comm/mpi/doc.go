@@ -18,5 +18,6 @@
 // Every thread level works. Below MPI_THREAD_MULTIPLE, call gompio only where the program may call
 // MPI itself, which for plain MPI_Init is the goroutine that called it, under runtime.LockOSThread.
 // Nonblocking file calls still overlap: their messages move whenever that thread is inside any MPI
-// call that waits or tests, or inside gompio.
+// call that waits or tests, or inside gompio. That takes Open MPI or MPICH 4.2. Under other libraries,
+// nonblocking collectives across nodes do not aggregate below MPI_THREAD_MULTIPLE.
 package mpi

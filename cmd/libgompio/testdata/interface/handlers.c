@@ -43,6 +43,8 @@ void run(void) {
     noted(fh, MPI_ERR_ARG);
     OK(MPI_File_call_errhandler(fh, MPI_ERR_QUOTA));
     noted(fh, MPI_ERR_QUOTA);
+    OK(MPI_File_call_errhandler(fh, MPI_SUCCESS));
+    noted(fh, MPI_SUCCESS);
     MPI_File_set_errhandler(fh, MPI_ERRHANDLER_NULL);
     noted(fh, MPI_ERR_ARG);
 

@@ -25,7 +25,7 @@ func (h *hostComm) retain() *hostComm {
 }
 
 func (h *hostComm) release() error {
-	if h == nil || h.users.Add(-1) > 0 || finalized() {
+	if h == nil || h.users.Add(-1) > 0 || gone() {
 		return nil
 	}
 	handle := h.handle
@@ -116,12 +116,10 @@ func (c *communicator) allgather(ctx context.Context, all []byte, size int) erro
 func (c *communicator) Free() error { return errors.Join(c.lender.release(), c.release()) }
 
 func (c *endpoint) Progress(background bool) {
-	if background && !host.multiple {
+	if background {
+		unlessFunneled(func() { C.cmpi_poke(c.handle) })
 		return
 	}
 	C.cmpi_poke(c.handle)
 	drain()
 }
-
-func (c *endpoint) BeginWork() { BeginWork() }
-func (c *endpoint) EndWork()   { EndWork() }

@@ -65,7 +65,7 @@ func (c *counter) Add(ctx context.Context, delta int64) (old int64, err error) {
 }
 
 func (c *counter) Close() error {
-	if _, open := live.LoadAndDelete(c); !open || finalized() || c.job.failed.Load() {
+	if _, open := live.LoadAndDelete(c); !open || gone() || c.job.failed.Load() {
 		return nil
 	}
 	if err := check("MPI_Win_unlock_all", C.PMPI_Win_unlock_all(c.handle)); err != nil {
@@ -76,14 +76,17 @@ func (c *counter) Close() error {
 
 // CloseCountersLast has MPI_Finalize close the counters of files left open, after the program's own
 // finalizers. MPICH on libfabric cannot finalize while a window exists. All ranks must get there.
-func CloseCountersLast() {
-	if Running() == nil {
-		C.cmpi_watch_last()
-	}
-}
+// Set it before any other use of the package.
+var CloseCountersLast bool
 
 //export gompioFinalizingLast
 func gompioFinalizingLast() {
+	if !C.cmpi_in_session() {
+		closeCounters()
+	}
+}
+
+func closeCounters() {
 	var left []*counter
 	for c := range live.Range {
 		left = append(left, c.(*counter))

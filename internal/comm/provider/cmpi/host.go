@@ -4,7 +4,8 @@
 //
 // It is correct at every thread level. Below MPI_THREAD_MULTIPLE, a call in the background mode
 // is queued, and made by the application's thread: from a hook in the host's
-// progress engine, or from any of gompio's own waits.
+// progress engine, or from any of gompio's own waits. Where there is no hook, nothing
+// that needs a message is left to the background.
 package cmpi
 
 // #cgo CFLAGS: -D_GNU_SOURCE
@@ -25,7 +26,8 @@ import (
 var host struct {
 	mutex      sync.Mutex
 	met        bool
-	multiple   bool // the host granted MPI_THREAD_MULTIPLE
+	watched    bool // MPI_Finalize will call back
+	threaded   bool // the program has MPI_THREAD_MULTIPLE
 	hooked     bool
 	finalizers []func()
 }
@@ -44,10 +46,21 @@ func finalized() bool {
 	return flag != 0
 }
 
+// gone reports whether the host's objects have ended with it.
+func gone() bool { return finalized() && !bool(C.cmpi_in_session()) }
+
 // meetHost learns the thread level and, where that is needed, hooks into the progress engine.
 func meetHost() error {
 	host.mutex.Lock()
 	defer host.mutex.Unlock()
+	if !host.watched && Running() == nil { // a program of MPI sessions may call MPI_Init late, or never
+		if err := check("MPI_Comm_set_attr", C.cmpi_watch_finalize()); err != nil {
+			return err
+		}
+		if host.watched = true; CloseCountersLast {
+			C.cmpi_watch_last()
+		}
+	}
 	if host.met {
 		return nil
 	}
@@ -55,32 +68,25 @@ func meetHost() error {
 	if err := check("MPI_Query_thread", C.PMPI_Query_thread(&level)); err != nil {
 		return err
 	}
-	if Running() == nil { // a program of MPI sessions has no MPI_COMM_SELF to watch
-		if err := check("MPI_Comm_set_attr", C.cmpi_watch_finalize()); err != nil {
-			return err
-		}
-	}
-	host.met, host.multiple = true, level == C.MPI_THREAD_MULTIPLE
-	host.hooked = !host.multiple && bool(C.cmpi_find_hook())
-	diag.Explain("host MPI", slog.Bool("thread_multiple", host.multiple), slog.Bool("progress_hook", host.hooked))
+	host.met, host.threaded = true, level == C.MPI_THREAD_MULTIPLE
+	multiple := C.cmpi_true_level(level) == C.MPI_THREAD_MULTIPLE
+	SetFunneled(!multiple)
+	host.hooked = !multiple && bool(C.cmpi_find_hook())
+	diag.Explain("host MPI", slog.Bool("thread_multiple", multiple), slog.Bool("progress_hook", host.hooked))
 	return nil
 }
 
-// ThreadMultiple reports whether several threads may be inside MPI at once.
-func ThreadMultiple() bool { return meetHost() != nil || host.multiple }
+// ThreadMultiple reports whether several of the program's threads may be inside MPI at once.
+func ThreadMultiple() bool { return meetHost() != nil || host.threaded }
 
 // ShutDown does for the last session what MPI_Finalize does by itself. MPI may start again after it.
 func ShutDown() {
 	gompioFinalizing()
-	gompioFinalizingLast()
+	closeCounters()
 	host.mutex.Lock()
 	defer host.mutex.Unlock()
 	host.met = false
 }
-
-// NeedsPolling reports whether background calls advance only inside gompio: the host is below
-// MPI_THREAD_MULTIPLE, and has no progress hook.
-func NeedsPolling() bool { return !host.multiple && !host.hooked }
 
 // AtFinalize has f called at the start of MPI_Finalize, while MPI still works.
 func AtFinalize(f func()) {

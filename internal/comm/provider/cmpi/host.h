@@ -10,6 +10,11 @@
 
 #pragma GCC visibility push(hidden)
 
+// libgompio replaces these, which in a Go program do nothing.
+void cmpi_before_go(void);         // prepares the signals of a thread on which the host calls back
+int cmpi_true_level(int reported); // the thread level at which the host runs
+bool cmpi_in_session(void);        // the host outlasts MPI_Finalize
+
 // progress.c
 extern int32_t cmpi_queued, cmpi_busy;
 extern bool cmpi_armed;

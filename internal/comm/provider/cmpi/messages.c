@@ -21,16 +21,17 @@ int cmpi_duplicate(MPI_Comm comm, MPI_Comm *copy) {
     return code ? code : PMPI_Comm_set_errhandler(*copy, MPI_ERRORS_RETURN);
 }
 
-// cmpi_adopt duplicates a communicator of the program's, whose own handler may be fatal.
+// cmpi_adopt copies a communicator of the program's, whose own handler may be fatal. A duplicate
+// would also have the program's attributes, and in some hosts its promises about the order of messages.
 int cmpi_adopt(MPI_Comm comm, MPI_Comm *copy) {
     MPI_Errhandler handler;
     int code = PMPI_Comm_get_errhandler(comm, &handler);
     if (code) return code;
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    code = cmpi_duplicate(comm, copy);
+    code = PMPI_Comm_split(comm, 0, 0, copy);
     PMPI_Comm_set_errhandler(comm, handler);
     PMPI_Errhandler_free(&handler);
-    return code;
+    return code ? code : PMPI_Comm_set_errhandler(*copy, MPI_ERRORS_RETURN);
 }
 
 // cmpi_create duplicates comm, on which calls with other tags may be under way.

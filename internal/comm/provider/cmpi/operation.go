@@ -98,6 +98,6 @@ func (o *operation) failure(ctx context.Context, call string) error {
 
 // call makes blocking MPI calls on a thread that may.
 func call(mode backend.Mode, f func() error) (err error) {
-	Call(mode, func() { err = f() })
+	repeat(mode, func() bool { err = f(); return true })
 	return err
 }

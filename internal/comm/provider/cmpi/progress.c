@@ -12,8 +12,9 @@ int32_t cmpi_queued, cmpi_busy;
 
 bool cmpi_armed;
 
-// The host calls back on any thread. libgompio defines this too, to prepare that thread's signals for Go.
-__attribute__((weak, visibility("hidden"))) void cmpi_before_go(void) {}
+__attribute__((weak)) void cmpi_before_go(void) {}
+__attribute__((weak)) int cmpi_true_level(int reported) { return reported; }
+__attribute__((weak)) bool cmpi_in_session(void) { return false; }
 
 static void run_hook(void) {
     if (__atomic_load_n(&cmpi_queued, __ATOMIC_ACQUIRE)) cmpi_before_go(), gompioDrain();
@@ -78,8 +79,8 @@ int cmpi_watch_finalize(void) { return watch(MPI_COMM_SELF, gompioFinalizing); }
 
 // MPICH goes on to those of MPI_COMM_WORLD while it still works. Open MPI frees windows by itself.
 void cmpi_watch_last(void) {
-#ifdef MPICH
-    watch(MPI_COMM_WORLD, gompioFinalizingLast);
+#ifndef OPEN_MPI // The standard ABI may hide either.
+    if (!dlsym(RTLD_DEFAULT, "opal_progress_register")) watch(MPI_COMM_WORLD, gompioFinalizingLast);
 #endif
 }
 

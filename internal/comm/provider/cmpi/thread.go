@@ -22,7 +22,6 @@ type task struct {
 	done chan struct{}
 }
 
-// The queue is used only below MPI_THREAD_MULTIPLE.
 var queue struct {
 	mutex    sync.Mutex
 	arrivals []task
@@ -35,23 +34,49 @@ var (
 	busy   = (*int32)(unsafe.Pointer(&C.cmpi_busy))
 )
 
+// funnel is read-locked by each goroutine that is inside MPI.
+var funnel struct {
+	sync.RWMutex
+	on bool
+}
+
+// SetFunneled says whether only the application's thread may call MPI. It waits for the calls of others.
+func SetFunneled(on bool) {
+	funnel.Lock()
+	defer funnel.Unlock()
+	funnel.on = on
+}
+
+func isFunneled() bool { return !unlessFunneled(func() {}) }
+
+// unlessFunneled reports whether it has called f.
+func unlessFunneled(f func()) bool {
+	funnel.RLock()
+	defer funnel.RUnlock()
+	if !funnel.on {
+		f()
+	}
+	return !funnel.on
+}
+
+// handOver has the application's thread call step until it reports true.
+func handOver(step func() bool) {
+	t := task{step, make(chan struct{})}
+	queue.mutex.Lock()
+	queue.arrivals = append(queue.arrivals, t)
+	atomic.AddInt32(queued, 1)
+	queue.mutex.Unlock()
+	<-t.done
+}
+
 // repeat calls step until it reports true, on a thread that may call MPI.
 func repeat(mode backend.Mode, step func() bool) {
-	if mode == backend.Background && !host.multiple {
-		t := task{step, make(chan struct{})}
-		queue.mutex.Lock()
-		queue.arrivals = append(queue.arrivals, t)
-		atomic.AddInt32(queued, 1)
-		queue.mutex.Unlock()
-		<-t.done
-		return
-	}
 	// In the foreground it keeps polling, as the host's own waits do, since large messages move only
 	// meanwhile. Otherwise the application or the I/O needs the core.
 	const spins = 50
 	backoff := await.Backoff{Yields: 5, Longest: 200 * time.Microsecond}
-	for tries := 0; !step(); tries++ {
-		switch drain(); {
+	for tries := 0; !attempt(mode, step); tries++ {
+		switch {
 		case tries < spins:
 		case mode != backend.Foreground:
 			backoff.Pause()
@@ -61,14 +86,28 @@ func repeat(mode backend.Mode, step func() bool) {
 	}
 }
 
-// Call runs f on a thread that may call MPI, and returns when it has run.
-func Call(mode backend.Mode, f func()) {
-	repeat(mode, func() bool { f(); return true })
+func attempt(mode backend.Mode, step func() bool) (finished bool) {
+	if mode != backend.Background {
+		if finished = step(); !finished {
+			drain()
+		}
+	} else if !unlessFunneled(func() { finished = step() }) {
+		handOver(step)
+		return true
+	}
+	return finished
+}
+
+// CallProgram runs a function of the program's for a goroutine, on a thread that the program expects.
+func CallProgram(f func()) {
+	if !host.threaded || !unlessFunneled(f) {
+		handOver(func() bool { f(); return true })
+	}
 }
 
 // BeginWork is called by the application's thread before it starts a goroutine that may need it.
 // Until the matching EndWork, the host's waits make the queued calls and offer their core to others.
-func BeginWork() {
+func (*endpoint) BeginWork() {
 	atomic.AddInt32(busy, 1)
 	if host.hooked && !bool(C.cmpi_armed) {
 		C.cmpi_arm_hook()
@@ -76,7 +115,7 @@ func BeginWork() {
 }
 
 // EndWork may be called from any goroutine.
-func EndWork() { atomic.AddInt32(busy, -1) }
+func (*endpoint) EndWork() { atomic.AddInt32(busy, -1) }
 
 // drain gives every queued task one step. Only the application's thread calls it.
 func drain() {

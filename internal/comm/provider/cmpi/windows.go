@@ -26,7 +26,7 @@ type window struct {
 
 // free is collective, so it is skipped when the other ranks cannot be counted on to join.
 func (w window) free() error {
-	if finalized() || w.job.failed.Load() {
+	if gone() || w.job.failed.Load() {
 		return nil
 	}
 	return errors.Join(check("MPI_Win_free", C.PMPI_Win_free(&w.handle)), w.comm.release())

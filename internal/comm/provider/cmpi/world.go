@@ -72,13 +72,13 @@ func adopt(ctx context.Context, theirs C.MPI_Comm) (*backend.World, error) {
 		return nil, errors.New("an intercommunicator cannot open files")
 	}
 	var ours C.MPI_Comm
-	if err := checkNew("MPI_Comm_dup", C.cmpi_adopt(theirs, &ours)); err != nil {
+	if err := checkNew("MPI_Comm_split", C.cmpi_adopt(theirs, &ours)); err != nil {
 		return nil, err
 	}
 	C.PMPI_Comm_rank(ours, &rank)
 	C.PMPI_Comm_size(ours, &size)
-	c := newCommunicator(ours, int(rank), &job{tagRanges: tagRanges(ours)})
-	world := &backend.World{Backend: c, Provider: Name, Rank: c.rank, Concurrent: true, Funneled: !host.multiple}
+	c := newCommunicator(ours, int(rank), &job{tagRanges: tagRanges(theirs)})
+	world := &backend.World{Backend: c, Provider: Name, Rank: c.rank, Concurrent: true, Funneled: isFunneled()}
 	world.Abandon = func() { c.job.failed.Store(true) }
 	if err := c.survey(ctx, world, int(size)); err != nil {
 		return nil, errors.Join(err, c.Free())
@@ -142,14 +142,22 @@ func (c *communicator) survey(ctx context.Context, world *backend.World, size in
 			defer memory.Close()
 		}
 	}
-	failures := []int64{0}
+	const withoutSegments, withoutProgress = 0, 1
+	ranks := []int64{withoutSegments: 0, withoutProgress: 0}
+	if world.Funneled && !host.hooked {
+		ranks[withoutProgress] = 1
+	}
 	if unreachable != nil {
-		failures[0] = 1
+		ranks[withoutSegments] = 1
 		diag.Explain("sharing memory through the host's windows", slog.Int("rank", c.rank), slog.Any("reason", unreachable))
 	}
-	err := c.allreduce(ctx, backend.Foreground, failures, 1)
-	if failures[0] == 0 {
+	err := c.allreduce(ctx, backend.Foreground, ranks, len(ranks))
+	if ranks[withoutSegments] == 0 {
 		world.Segments = segments
+	}
+	// Such a rank would hold up the others' background messages for as long as it waits in a call of the host's.
+	if ranks[withoutProgress] > 0 && (world.Segments == nil || world.Topology.NodeCount() > 1) {
+		world.Concurrent = false
 	}
 	return err
 }
