@@ -54,7 +54,7 @@ func ParseNode(document []byte) (Node, error) {
 	}
 	var n Node
 	if err := json.Unmarshal(document, &n.fields); err != nil {
-		return n, fmt.Errorf("%w: %v", ErrNotJSON, err)
+		return n, fmt.Errorf("%w: %w", ErrNotJSON, err)
 	}
 	var p parser
 	version, kind := need[int](&p, n.fields, "zarr_format"), need[string](&p, n.fields, "node_type")
