@@ -5,6 +5,7 @@
 package ceph_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/stretchr/testify/assert"
@@ -102,6 +104,48 @@ func TestWritesGoOnWhenAnotherClientOpens(t *testing.T) {
 			for range 8 {
 				_, err := conformance.Check(t.Context(), spread(t, "write/*all/records"))
 				assert.NoError(t, err)
+			}
+		})
+	}
+	jobs.Wait()
+}
+
+// A client that reads while another opens the file to write may keep the old bytes in its daemon.
+func TestReopenAfterAReadThatRacedAWrite(t *testing.T) {
+	const size, piece = 2 << 20, 64 << 10
+	write := func(name string, value byte) {
+		f, err := os.OpenFile(inBed(t, "1/%s", name), os.O_WRONLY|os.O_CREATE, 0o666)
+		if assert.NoError(t, err) {
+			_, err = f.Write(bytes.Repeat([]byte{value}, size))
+			assert.NoError(t, errors.Join(err, f.Sync(), f.Close()))
+		}
+	}
+	read := func(name string) []byte {
+		got := make([]byte, size)
+		f, err := ceph.New().Open(inBed(t, "0/%s", name), driver.OpenOptions{Read: true})
+		if assert.NoError(t, err) {
+			for at := 0; at < size && err == nil; at += piece {
+				_, err = posix.ReadFull(f, got[at:at+piece], int64(at))
+			}
+			assert.NoError(t, errors.Join(err, f.Close()))
+		}
+		return slices.Compact(got)
+	}
+	var jobs sync.WaitGroup
+	for job := range 4 {
+		jobs.Go(func() {
+			name := fmt.Sprint("raced", job)
+			write(name, 0)
+			for value := byte(1); value <= 60; value++ {
+				var writer sync.WaitGroup
+				writer.Go(func() {
+					time.Sleep(time.Duration(value%10) * time.Millisecond)
+					write(name, value)
+				})
+				read(name)
+				writer.Wait()
+				assert.Equal(t, []byte{value}, read(name))
+				write(name, value) // This empties the reader's caches.
 			}
 		})
 	}

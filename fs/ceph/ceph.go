@@ -8,8 +8,8 @@
 // the page cache, except those of a read-only handle until its first Sync. Such a handle empties
 // the cache when it opens, unless the file's size and time stamps are as they were when this
 // process last knew the cache to be right: after it emptied it, or after its ranks wrote each byte
-// exactly once. Reads that bypass the page cache bypass the daemon's too, which can keep old bytes
-// if another client writes while it reads.
+// exactly once. All reads bypass the daemon's own cache, which can keep old bytes if another client
+// writes while it reads.
 package ceph
 
 import (

@@ -26,7 +26,7 @@ func (f *File) avoidStalePages() {
 	if !f.cachesStalePages() {
 		return
 	}
-	if f.writable && f.writesThrough() || !f.writable && f.dropStalePages() == nil {
+	if f.writable && f.writesThrough() || !f.writable && f.bypassDaemon() == nil && f.dropStalePages() == nil {
 		return
 	}
 	if err := f.BypassCache(); err != nil {

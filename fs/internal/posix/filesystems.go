@@ -38,7 +38,7 @@ type fileSystem struct {
 	flushRefreshes bool
 	// losesWakeUps says that a call may sleep for ever, unless [File.keepAwake] watches it.
 	losesWakeUps bool
-	// daemonKeepsStaleData says that direct reads need an [uncachedReader].
+	// daemonKeepsStaleData says that reads need a descriptor from [File.openUncached].
 	daemonKeepsStaleData bool
 
 	// noLocks says why range locks cannot be relied on. Otherwise they hold between clients, on

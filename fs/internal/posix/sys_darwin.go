@@ -60,3 +60,7 @@ func setLock(int, *unix.Flock_t) error { return unix.ENOLCK }
 func (*File) holder(unix.Flock_t) string { return "" }
 
 func (*File) trim() {}
+
+func replaceDescriptor(int, int) error { return unix.ENOTSUP }
+
+func readFurtherAhead(int) {}

@@ -92,3 +92,10 @@ func firstPageCached(fd int) (bool, error) {
 func setLock(fd int, lock *unix.Flock_t) error {
 	return unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLK, lock)
 }
+
+// replaceDescriptor makes the number fd lead to the open file of with.
+func replaceDescriptor(fd, with int) error {
+	return Retry(func() error { return unix.Dup3(with, fd, unix.O_CLOEXEC) })
+}
+
+func readFurtherAhead(fd int) { _ = unix.Fadvise(fd, 0, 0, unix.FADV_SEQUENTIAL) }
