@@ -78,7 +78,8 @@ func (e *Engine) Configure(traits *driver.Traits, hints *access.Aggregation) {
 // calls it with the same summary, and the ranks agree on something before they call it again.
 // An error means that the group has failed.
 func (e *Engine) Run(ctx context.Context, g *group.Group, file File, t *access.Transfer, all *access.Summary, counters *access.Counters) (Result, error) {
-	if e.servesBeside() {
+	// A remote read may come from the client's cache at once, and each sleep would then hold up its round.
+	if e.servesBeside() && (t.Write || e.cached) {
 		g = g.Yielding()
 	}
 	l := &e.loop
