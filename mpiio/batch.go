@@ -66,12 +66,12 @@ func (f *File) planAlone(write bool, s access.Summary) access.Plan {
 }
 
 // worthJoining reports whether operations that need no other rank go faster as one, in spite of the copy.
-func (f *File) worthJoining(ops batch) bool {
+// all is their summary.
+func (f *File) worthJoining(ops batch, all access.Summary) bool {
 	first := &ops[0].transfer
 	if len(ops) == 1 || first.Length == 0 {
 		return false
 	}
-	all := f.summarize(ops)
 	joined, each := f.planAlone(first.Write, all), f.planAlone(first.Write, f.summarize(ops[:1]))
 	return joined.Time()+access.CopyTime(all.Bytes) < time.Duration(len(ops))*each.Time()
 }

@@ -77,7 +77,7 @@ func (f *File) readEarly(ctx context.Context, ops batch) (batch, access.Summary)
 		}
 		return ops, mine
 	}
-	if !ops[0].early && f.worthJoining(ops) && f.moveJoinedAlone(ctx, ops) {
+	if !ops[0].early && f.worthJoining(ops, mine) && f.moveJoinedAlone(ctx, ops) {
 		for _, op := range ops {
 			op.early, op.earlyAt = true, f.writesSeen
 		}

@@ -224,7 +224,7 @@ func (q *queue) runTogether(first *Request) {
 func (q *queue) runAlone(first *Request) {
 	f := q.file
 	ops := f.gather(make(batch, 0, usualBatch), first)
-	if !f.worthJoining(ops) {
+	if len(ops) > 1 && !f.worthJoining(ops, f.summarize(ops)) {
 		ops = ops[:1]
 	}
 	requests := make([]*Request, 0, usualBatch)
