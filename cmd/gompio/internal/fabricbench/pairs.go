@@ -29,7 +29,7 @@ type Pair struct {
 	Slow string `json:"slow,omitempty"` // how it differs from good links of its kind, if it is slow
 }
 
-// measurePairs runs a round-robin disjointRounds, so the time grows with the ranks and not with
+// measurePairs measures disjoint pairs at once, so the time grows with the ranks and not with
 // the pairs. Pairs of one round may crowd each other: a slow one gets a second try alone.
 func measurePairs(ctx context.Context, l *link) ([]Pair, error) {
 	var pairs []Pair

@@ -32,7 +32,7 @@ func (p *Places) add(r Range) {
 	p.First = p.First[:min(len(p.First), listed)]
 }
 
-// Totals are what arithmetic alone tells of a range.
+// totals are what arithmetic alone tells of a range.
 type totals struct {
 	present       tracks
 	bytes, pieces int64
