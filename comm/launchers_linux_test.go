@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -30,15 +31,30 @@ func TestMPICHsLauncherStartsAPureGoProgram(t *testing.T) {
 	assert.Equal(t, 3, strings.Count(output, "of 3 passed over shm"), output)
 }
 
+var causeOfSetting = map[string]string{
+	"GOMPIO_TCP_INTERFACE=nosuch0": "matches no interface",
+	"GOMPIO_PROVIDER=nosuch":       "no provider of that name",
+}
+
 func TestMPICHsLauncherEndsAJobThatOneRankCannotJoinAndShowsWhy(t *testing.T) {
-	for setting, cause := range map[string]string{
-		"GOMPIO_TCP_INTERFACE=nosuch0": `"nosuch0" matches no interface`,
-		"GOMPIO_PROVIDER=nosuch":       "no provider of that name",
-	} {
-		output, err := underPeer(t, "mpich", 3, roleVariable+"=slow to report", "GOMPIO_PROVIDER=tcp",
-			"sh", "-c", `[ $PMI_RANK = 1 ] && export "$0"; exec "$1"`, setting)
+	// mpiexec overlooks the hang-up of a rank that it has reaped. A child that keeps the socket, and
+	// wakes mpiexec after the rank's exit, forces that order.
+	const reapedFirst = `(sleep 0.5; echo; sleep 0.5) &`
+	for setting, cause := range causeOfSetting {
+		for _, prelude := range []string{"", reapedFirst} {
+			output, err := underPeer(t, "mpich", 3, roleVariable+"=slow to report", "GOMPIO_PROVIDER=tcp",
+				"sh", "-c", `if [ $PMI_RANK = 1 ]; then export "$0"; `+prelude+"\n"+`fi; exec "$1"`, setting)
+			assert.Error(t, err)
+			assert.Contains(t, output, cause)
+		}
+	}
+}
+
+func TestMPICHsLauncherLetsRunReturnIfNoRankCanJoin(t *testing.T) {
+	for setting, cause := range causeOfSetting {
+		output, err := underPeer(t, "mpich", 3, roleVariable+"=slow to report", "GOMPIO_PROVIDER=tcp", setting)
 		assert.Error(t, err)
-		assert.Contains(t, output, cause)
+		assert.Len(t, regexp.MustCompile("(?m)^cannot use provider .*"+cause).FindAllString(output, -1), 3, output)
 	}
 }
 

@@ -31,7 +31,8 @@ var launcherUsed atomic.Bool
 // calls that are still pending, frees all communicators, and returns the errors of all of these.
 //
 // GOMPIO_PROVIDER=NAME selects a provider. If that one cannot be used, or if the launcher is one
-// that this build cannot talk to, Run returns an error that says what to do.
+// that this build cannot talk to, Run returns an error that says what to do. Under mpiexec or srun,
+// a rank that cannot join while others can logs that error and aborts the job, or they would wait for it.
 func Run(ctx context.Context, ranks int, body func(context.Context, *Comm) error) error {
 	launcher, launched := launch.Detect()
 	name, why := chooseProvider(launched)

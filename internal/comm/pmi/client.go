@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"strconv"
 	"strings"
@@ -16,13 +15,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/internal/comm/backend"
-	"github.com/gompio/gompio/internal/diag"
 )
 
 const (
 	// finalizeTime bounds the wait for a launcher that does not acknowledge the end.
 	finalizeTime = 5 * time.Second
-	// reportTime is how long a program that could not join has to say why and exit.
+	// reportTime bounds each step of telling the launcher of a failure.
 	reportTime = time.Second
 )
 
@@ -182,15 +180,4 @@ func (c *Client) Close() error {
 	defer cancel()
 	_, err := c.ask(ctx, "finalize_ack", "cmd=finalize")
 	return errors.Join(err, c.socket.Close())
-}
-
-// Abandon gives up on the job. Hanging up makes the launcher release the ranks that wait for this
-// one, but MPICH's mpiexec kills them all at once, this one too, before it could print the cause.
-// So that is left to the end of the process. If the process lives on, Abandon logs the cause first.
-func (c *Client) Abandon(cause error) {
-	c.Report(cause)
-	time.AfterFunc(reportTime, func() {
-		diag.Warn("this rank could not join its job", slog.Int("rank", c.rank), slog.String("why", cause.Error()))
-		c.socket.Close()
-	})
 }

@@ -25,6 +25,8 @@ const (
 	maxValue     = 1024
 	mappingKey   = "PMI_process_mapping"
 	bystanderKey = "gompio-bystander-"
+	// ownStorePrefix starts the store's name under gompio's launcher.
+	ownStorePrefix = "gompio_"
 	// MaxRanks bounds what a wrong PMI_SIZE can make a process allocate.
 	MaxRanks = 1 << 24
 )

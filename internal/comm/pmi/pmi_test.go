@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math/bits"
 	"os"
 	"strings"
 	"sync"
@@ -110,22 +111,36 @@ func (c *lineCounter) Read(buf []byte) (int, error) {
 	return n, err
 }
 
-func TestARankThatAbandonsTheJobAndLivesOnSaysWhyAndIsNamed(t *testing.T) {
-	logged, err := os.Create(t.TempDir() + "/log")
-	require.NoError(t, err)
-	defer logged.Close()
-	log.SetOutput(logged)
-	defer log.SetOutput(os.Stderr)
-
+func TestARankThatAbandonsTheJobIsNamed(t *testing.T) {
 	_, clients := startJob(t, 2)
 	clients[1].Abandon(errors.New("no cable"))
 	var named *backend.RankError
 	require.ErrorAs(t, clients[0].Barrier(t.Context()), &named)
 	assert.Equal(t, 1, named.Rank)
-	text, err := os.ReadFile(logged.Name())
-	require.NoError(t, err)
-	assert.Contains(t, string(text), `rank=1 why="no cable"`)
 	assert.NoError(t, clients[0].Close())
+}
+
+func TestAnotherLaunchersJobIsAbortedUnlessAllRanksAbandonIt(t *testing.T) {
+	const ranks = 3
+	defer log.SetOutput(os.Stderr)
+	for failing := 1; failing < 1<<ranks; failing++ {
+		var logged bytes.Buffer
+		log.SetOutput(&logged)
+		server, clients := startJob(t, ranks)
+		var running sync.WaitGroup
+		for rank, c := range clients {
+			c.store = "foreign"
+			if failing>>rank&1 == 0 {
+				running.Go(func() { assert.NoError(t, errors.Join(c.Barrier(t.Context()), c.Close())) })
+			} else {
+				running.Go(func() { c.Abandon(errors.New("no cable")) })
+			}
+		}
+		running.Wait()
+		server.Close()
+		assert.Equal(t, failing != 1<<ranks-1, len(server.lost) > 0, "failing ranks %03b", failing)
+		assert.Equal(t, bits.OnesCount(uint(failing)), strings.Count(logged.String(), `why="no cable"`))
+	}
 }
 
 func TestALateReplyIsNotTakenForTheNextOne(t *testing.T) {

@@ -98,7 +98,7 @@ func (s *Server) reply(request line) string {
 	case "get_universe_size":
 		return fmt.Sprintf("cmd=universe_size rc=0 size=%d", s.size)
 	case "get_my_kvsname":
-		return fmt.Sprintf("cmd=my_kvsname rc=0 kvsname=gompio_%d", os.Getpid())
+		return fmt.Sprintf("cmd=my_kvsname rc=0 kvsname=%s%d", ownStorePrefix, os.Getpid())
 	case "put":
 		if request["key"] == "" || len(request["key"]) > maxKey || len(request["value"]) > maxValue {
 			return "cmd=put_result rc=-1 msg=bad_key_or_value"

@@ -7,19 +7,13 @@ import "C"
 
 import (
 	"os"
-	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/gompio/gompio/internal/diag"
 )
 
-// Abort ends the whole job with an exit status, after the launcher has taken what this rank wrote
-// to its standard error: MPICH's drops what is unread when the abort reaches it.
+// Abort ends the whole job with an exit status.
 func Abort(status int) {
-	for start := time.Now(); time.Since(start) < grace; time.Sleep(time.Millisecond) {
-		if unread, err := unix.IoctlGetInt(unix.Stderr, unix.TIOCINQ); err != nil || unread == 0 {
-			break
-		}
-	}
+	diag.AwaitStderr(grace)
 	if initialized() && !finalized() {
 		C.PMPI_Abort(C.cmpi_world(), C.int(status))
 	}
