@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/gompio/gompio/internal/diag"
@@ -21,7 +20,7 @@ func failureKey(rank int) string { return fmt.Sprint("gompio-failed-", rank) }
 // reaped the rank by then, lets them wait for ever. So under any other launcher Abandon logs the
 // cause, and aborts the job unless all ranks have failed.
 func (c *Client) Abandon(cause error) {
-	if strings.HasPrefix(c.store, ownStorePrefix) {
+	if c.ownLauncher() {
 		c.Report(cause)
 		c.socket.Close()
 		return

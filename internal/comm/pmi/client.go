@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/internal/comm/backend"
+	"github.com/gompio/gompio/internal/diag"
 )
 
 const (
@@ -81,6 +83,8 @@ func pollable(descriptor int) (*os.File, error) {
 	}
 	return os.NewFile(uintptr(descriptor), "the launcher's socket"), nil
 }
+
+func (c *Client) ownLauncher() bool { return strings.HasPrefix(c.store, ownStorePrefix) }
 
 // replyError is a reply whose return code is not 0.
 type replyError struct{ reply line }
@@ -155,6 +159,13 @@ func (c *Client) getText(ctx context.Context, key string) (string, error) {
 
 // Barrier waits for all ranks.
 func (c *Client) Barrier(ctx context.Context) error {
+	stallTime, _ := backend.StallTime() // The first communicator refuses a bad value.
+	// gompio's launcher names the absent ranks itself. Otherwise two ranks warn, since one may be absent.
+	if stallTime > 0 && c.rank < 2 && !c.ownLauncher() {
+		defer time.AfterFunc(stallTime, func() {
+			diag.Warn("the start of the job is waiting for ranks that have not arrived", slog.Duration("waited", stallTime))
+		}).Stop()
+	}
 	_, err := c.ask(ctx, "barrier_out", "cmd=barrier_in")
 	if r, ok := errors.AsType[replyError](err); ok {
 		if rank, notNamed := strconv.Atoi(r.reply["gone"]); notNamed == nil {

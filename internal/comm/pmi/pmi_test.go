@@ -1,6 +1,7 @@
 package pmi
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -141,6 +142,27 @@ func TestAnotherLaunchersJobIsAbortedUnlessAllRanksAbandonIt(t *testing.T) {
 		assert.Equal(t, failing != 1<<ranks-1, len(server.lost) > 0, "failing ranks %03b", failing)
 		assert.Equal(t, bits.OnesCount(uint(failing)), strings.Count(logged.String(), `why="no cable"`))
 	}
+}
+
+func TestAStalledStartUnderAnotherLauncherIsReported(t *testing.T) {
+	t.Setenv("GOMPIO_STALL_WARNING", "10ms")
+	logged, logger, err := os.Pipe()
+	require.NoError(t, err)
+	defer logged.Close()
+	defer logger.Close()
+	require.NoError(t, logged.SetReadDeadline(time.Now().Add(time.Minute)))
+	log.SetOutput(logger)
+	defer log.SetOutput(os.Stderr)
+
+	_, clients := startJob(t, 2)
+	clients[1].store = "foreign"
+	onAll(clients, func(rank int, c *Client) {
+		if rank == 0 {
+			warning, _ := bufio.NewReader(logged).ReadString('\n')
+			assert.Contains(t, warning, "waiting for ranks that have not arrived")
+		}
+		assert.NoError(t, errors.Join(c.Barrier(t.Context()), c.Close()))
+	})
 }
 
 func TestALateReplyIsNotTakenForTheNextOne(t *testing.T) {
