@@ -6,13 +6,18 @@
 package nfs_test
 
 import (
+	"context"
 	"fmt"
+	"math"
 	"os"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/gompio/gompio/fs/driver"
 	"github.com/gompio/gompio/fs/driver/drivertest"
@@ -75,6 +80,36 @@ func TestTraits(t *testing.T) {
 	assert.NotZero(t, v3.ID)
 	assert.Equal(t, v3.ID, v4.ID)
 	assert.NotEqual(t, v3.ID, create(t, nfs.New(), "/mnt/smalla/traits").Traits().ID)
+}
+
+func TestAHandleKeepsItsLockOwnerOnV4(t *testing.T) {
+	open := func(name string, read bool) posix.Handle {
+		f, err := nfs.New().Open(name, driver.OpenOptions{Read: read, Write: true, Create: true, Perm: 0o666})
+		require.NoError(t, err)
+		return f.(posix.Handle)
+	}
+	for mount, kept := range map[string]int{"v3": 0, "v4": 3} {
+		handles := []posix.Handle{open("/mnt/"+mount+"a/owner", true), open("/mnt/"+mount+"b/owner", false), open("/mnt/"+mount+"b/owner", false)}
+		once, cancel := context.WithCancel(t.Context())
+		cancel()
+		for _, f := range slices.Repeat(handles, 2) {
+			require.NoError(t, f.Lock(once, 0, math.MaxInt64, true), "what is kept is in no range's way")
+			require.NoError(t, f.Unlock(0, math.MaxInt64))
+		}
+		assert.Equal(t, kept, locksOnServer(t, "/export/big/owner"), mount)
+		for _, f := range handles {
+			require.NoError(t, f.Close())
+		}
+		assert.Zero(t, locksOnServer(t, "/export/big/owner"), mount)
+	}
+}
+
+func locksOnServer(t *testing.T, name string) int {
+	var stat unix.Stat_t
+	require.NoError(t, unix.Stat(name, &stat))
+	table, err := os.ReadFile("/proc/locks")
+	require.NoError(t, err)
+	return strings.Count(string(table), fmt.Sprintf(" %02x:%02x:%d ", unix.Major(stat.Dev), unix.Minor(stat.Dev), stat.Ino))
 }
 
 // overflow is more than the small export holds.

@@ -43,6 +43,8 @@ type File struct {
 	switching sync.Mutex
 	uncached  uncachedReader
 
+	ownerKept atomic.Bool // see keepLockOwner
+
 	dirty    atomic.Bool // changed through this handle since the last flush began
 	surplus  atomic.Bool // blocks may be reserved past the end
 	flushing sync.Mutex
