@@ -31,8 +31,9 @@ func TestMPICHsLauncherStartsAPureGoProgram(t *testing.T) {
 	assert.Equal(t, 3, strings.Count(output, "of 3 passed over shm"), output)
 }
 
+// causeOfSetting holds patterns, since the log escapes quotes.
 var causeOfSetting = map[string]string{
-	"GOMPIO_TCP_INTERFACE=nosuch0": "matches no interface",
+	"GOMPIO_TCP_INTERFACE=nosuch0": `"nosuch0\\?" matches no interface`,
 	"GOMPIO_PROVIDER=nosuch":       "no provider of that name",
 }
 
@@ -45,7 +46,7 @@ func TestMPICHsLauncherEndsAJobThatOneRankCannotJoinAndShowsWhy(t *testing.T) {
 			output, err := underPeer(t, "mpich", 3, roleVariable+"=slow to report", "GOMPIO_PROVIDER=tcp",
 				"sh", "-c", `if [ $PMI_RANK = 1 ]; then export "$0"; `+prelude+"\n"+`fi; exec "$1"`, setting)
 			assert.Error(t, err)
-			assert.Contains(t, output, cause)
+			assert.Regexp(t, cause, output)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"math/bits"
 	"os"
 	"strings"
 	"sync"
@@ -128,19 +127,19 @@ func TestAnotherLaunchersJobIsAbortedUnlessAllRanksAbandonIt(t *testing.T) {
 		var logged bytes.Buffer
 		log.SetOutput(&logged)
 		server, clients := startJob(t, ranks)
-		var running sync.WaitGroup
-		for rank, c := range clients {
+		onAll(clients, func(rank int, c *Client) {
 			c.store = "foreign"
 			if failing>>rank&1 == 0 {
-				running.Go(func() { assert.NoError(t, errors.Join(c.Barrier(t.Context()), c.Close())) })
+				assert.NoError(t, errors.Join(c.Barrier(t.Context()), c.Close()))
 			} else {
-				running.Go(func() { c.Abandon(errors.New("no cable")) })
+				c.Abandon(errors.New("no cable"))
 			}
-		}
-		running.Wait()
+		})
 		server.Close()
 		assert.Equal(t, failing != 1<<ranks-1, len(server.lost) > 0, "failing ranks %03b", failing)
-		assert.Equal(t, bits.OnesCount(uint(failing)), strings.Count(logged.String(), `why="no cable"`))
+		for rank := range ranks {
+			assert.Equal(t, failing>>rank&1, strings.Count(logged.String(), fmt.Sprintf(`rank=%d why="no cable"`, rank)))
+		}
 	}
 }
 
